@@ -1,0 +1,33 @@
+# REDIS_SERVER picks the server for run, test and bench; without it, one is found or installed.
+PORT ?= 6379
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+MODULE := $(TARGET)/release/libsluicebox.so
+SERVER = REDIS_SERVER=$$(scripts/setup.sh server $(TARGET)) && export REDIS_SERVER
+
+.PHONY: build run test bench lint docs clean
+
+build:
+	@scripts/setup.sh libclang
+	cargo build --release --locked
+
+run: build
+	@$(SERVER) && scripts/run.sh $(MODULE) $(TARGET)/run $(PORT) $(origin PORT)
+
+test: build
+	$(SERVER) && cargo test --locked $(TESTS)
+
+# REDISBLOOM and REDIS_CELL are paths to the peers' libraries. ROWS picks rows by a word in their names.
+bench: build
+	$(SERVER) && cargo bench --locked --bench versus -- $(ROWS)
+
+lint:
+	@scripts/setup.sh libclang
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+
+# Rewrites docs/commands.md from the command table.
+docs:
+	UPDATE_DOCS=1 cargo test --locked --lib manual
+
+clean:
+	cargo clean

@@ -1,0 +1,66 @@
+#!/bin/sh
+# Installs what the build or the tests lack, through the system's package manager.
+#
+#   setup.sh libclang      makes sure that bindgen finds libclang
+#   setup.sh server DIR    prints the path of a server, which may be a link made under DIR
+set -eu
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+# Takes the package's name for apt, dnf, pacman and apk.
+install_package() {
+    if has apt-get; then
+        command="apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $1"
+    elif has dnf; then
+        command="dnf install -y $2"
+    elif has pacman; then
+        command="pacman -S --needed --noconfirm $3"
+    elif has apk; then
+        command="apk add $4"
+    else
+        echo "Install your system's equivalent of Debian's $1, then run make again." >&2
+        exit 1
+    fi
+    echo "Installing what is missing: $command" >&2
+    if [ "$(id -u)" = 0 ]; then
+        sh -c "$command" >&2 && return
+    elif has sudo && { [ -t 0 ] || sudo -n true 2>/dev/null; }; then
+        sudo sh -c "$command" >&2 && return
+    fi
+    echo "That did not work. Run this, then run make again: sudo sh -c '$command'" >&2
+    exit 1
+}
+
+has_libclang() {
+    [ -n "${LIBCLANG_PATH:-}" ] && return
+    for library in /usr/lib/llvm*/lib*/libclang.so* /usr/lib*/libclang.so* /usr/local/lib/libclang.so*; do
+        [ -e "$library" ] && return
+    done
+    return 1
+}
+
+find_server() {
+    command -v redis-server || command -v valkey-server || {
+        # Debian's redis-tools has the server under this name, and unlike redis-server starts no service.
+        checker=$(command -v redis-check-rdb) || return 1
+        mkdir -p "$1/server"
+        ln -sf "$checker" "$1/server/redis-server"
+        echo "$1/server/redis-server"
+    }
+}
+
+case "$1" in
+libclang)
+    has cc || install_package build-essential gcc gcc build-base
+    has_libclang || install_package libclang-dev clang-devel clang clang-dev
+    ;;
+server)
+    if [ -n "${REDIS_SERVER:-}" ]; then
+        server=$(command -v "$REDIS_SERVER") || { echo "REDIS_SERVER=$REDIS_SERVER is not a program." >&2; exit 1; }
+        echo "$(cd "$(dirname "$server")" && pwd)/$(basename "$server")"
+    elif ! find_server "$2"; then
+        install_package redis-tools redis valkey redis
+        find_server "$2"
+    fi
+    ;;
+esac

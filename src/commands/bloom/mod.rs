@@ -1,0 +1,190 @@
+//! `BF.*`: Bloom filters, as a drop-in for RedisBloom's.
+
+mod create;
+mod error;
+mod items;
+mod report;
+mod settings;
+mod transfer;
+mod value;
+
+use crate::host::{Access, Command, Family, Keys};
+
+pub static FAMILY: Family = Family {
+    name: "bf",
+    category: Some(c"bloom"),
+    commands: COMMANDS,
+    internal: &[CREATE, AGE, LOAD_CHUNK],
+    types: &[&value::BLOCKED, &value::PARTIAL_BLOCKED, &value::PARTIAL_CLASSIC],
+    borrowed_types: &[&value::CLASSIC],
+    settings: settings::ALL,
+    ..Family::EMPTY
+};
+
+const COMMANDS: &[Command] = &[
+    Command {
+        name: c"BF.RESERVE",
+        arity: -4,
+        flags: c"write deny-oom",
+        categories: "write fast",
+        keys: Keys::INSERT,
+        syntax: "key error_rate:double capacity:int [EXPANSION expansion:int] [NONSCALING] [EX seconds:int] [WINDOW seconds:int]",
+        summary: "Creates an empty Bloom filter.",
+        handler: create::reserve,
+    },
+    Command {
+        name: c"BF.ADD",
+        arity: 3,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key item",
+        summary: "Adds an item, creating the filter if need be. Returns whether the item is new.",
+        handler: items::add,
+    },
+    Command {
+        name: c"BF.MADD",
+        arity: -3,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key item...",
+        summary: "Adds items, creating the filter if need be. Returns whether each is new.",
+        handler: items::add_many,
+    },
+    Command {
+        name: c"BF.INSERT",
+        arity: -4,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key [CAPACITY capacity:int] [ERROR error_rate:double] [EXPANSION expansion:int] [NOCREATE] [NONSCALING] \
+                 [EX seconds:int] [WINDOW seconds:int] <ITEMS item... | LINES blob | PACKED width:int blob>",
+        summary: "Adds a list of items, creating the filter with the given options if need be. Returns whether each is new.",
+        handler: items::insert,
+    },
+    Command {
+        name: c"BF.EXISTS",
+        arity: 3,
+        flags: c"readonly fast",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key item",
+        summary: "Returns whether an item may have been added. A missing filter is empty.",
+        handler: items::exists,
+    },
+    Command {
+        name: c"BF.MEXISTS",
+        arity: -3,
+        flags: c"readonly fast",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key item...",
+        summary: "Returns whether each item may have been added. A missing filter is empty.",
+        handler: items::exists_many,
+    },
+    Command {
+        name: c"BF.CHECK",
+        arity: -4,
+        flags: c"readonly",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key <ITEMS item... | LINES blob | PACKED width:int blob>",
+        summary: "Returns whether each of a list of items may have been added. A missing filter is an error.",
+        handler: items::check,
+    },
+    Command {
+        name: c"BF.MERGE",
+        arity: -3,
+        flags: c"write deny-oom",
+        categories: "write slow",
+        keys: &[Keys::one(1, Access::Insert), Keys::every(1, 2, Access::Read)],
+        syntax: "destination:key source:key...",
+        summary: "Stores the union of filters of one shape, the destination among them if it exists.",
+        handler: transfer::merge,
+    },
+    Command {
+        name: c"BF.CARD",
+        arity: 2,
+        flags: c"readonly fast",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key",
+        summary: "Returns the number of items that were added as new.",
+        handler: report::card,
+    },
+    Command {
+        name: c"BF.INFO",
+        arity: -2,
+        flags: c"readonly fast",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key [CAPACITY | SIZE | FILTERS | ITEMS | EXPANSION]",
+        summary: "Returns RedisBloom's five facts about a filter, or one of them.",
+        handler: report::info,
+    },
+    Command {
+        name: c"BF.DESCRIBE",
+        arity: 2,
+        flags: c"readonly fast",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key",
+        summary: "Returns a filter's layout, error rates, capacity, items, bytes, layers and window.",
+        handler: report::describe,
+    },
+    Command {
+        name: c"BF.DEBUG",
+        arity: 2,
+        flags: c"readonly fast",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key",
+        summary: "Returns a line about the filter and one about each of its layers.",
+        handler: report::debug,
+    },
+    Command {
+        name: c"BF.SCANDUMP",
+        arity: 3,
+        flags: c"readonly fast",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key cursor:int",
+        summary: "Returns the next cursor and chunk of a filter's dump. The cursor is 0 at the start and the end.",
+        handler: transfer::scan_dump,
+    },
+    Command {
+        name: c"BF.LOADCHUNK",
+        arity: 4,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key cursor:int chunk",
+        summary: "Loads a cursor and chunk that BF.SCANDUMP returned.",
+        handler: transfer::load_chunk,
+    },
+];
+
+const CREATE: Command = Command::internal(
+    c"SBX.BFNEW",
+    -6,
+    "key layout error_rate:double capacity:int expansion:int [window_seconds:int unix_ms:int]",
+    "Creates a Bloom filter with every parameter spelled out.",
+    create::replay,
+);
+
+const AGE: Command = Command::internal(
+    c"SBX.BFAGE",
+    3,
+    "key unix_ms:int",
+    "Moves an ageing Bloom filter on to the given time.",
+    items::age,
+);
+
+const LOAD_CHUNK: Command = Command::internal(
+    c"SBX.BFCHUNK",
+    4,
+    "key cursor:int chunk",
+    "Loads a chunk of a Bloom filter, even when the BF commands are off.",
+    transfer::load_chunk,
+);

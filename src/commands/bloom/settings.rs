@@ -1,0 +1,45 @@
+//! The defaults for new filters, under RedisBloom's names.
+
+use crate::host::{Domain, Setting};
+use crate::structures::bloom::{Layout, MAX_ERROR_RATE, MAX_EXPANSION};
+
+pub const LAYOUT_NAMES: [&str; 2] = ["sluicebox", "redisbloom"];
+pub const LAYOUTS: [Layout; 2] = [Layout::Blocked, Layout::Classic];
+
+pub fn layout_name(layout: Layout) -> &'static str {
+    LAYOUT_NAMES[usize::from(layout == Layout::Classic)]
+}
+
+const MAX_INITIAL_SIZE: u64 = Layout::Classic.max_capacity();
+const EXPANSIONS: Domain = Domain::Integer(0, MAX_EXPANSION as u64);
+
+pub static LAYOUT: Setting = Setting::new("bf-layout", Domain::Choice(&LAYOUT_NAMES), "sluicebox");
+pub static ERROR_RATE: Setting =
+    Setting::new("bf-error-rate", Domain::Probability(MAX_ERROR_RATE), "0.01")
+        .borrowed(Some("ERROR_RATE"));
+pub static CAPACITY: Setting =
+    Setting::new("bf-initial-size", Domain::Integer(1, MAX_INITIAL_SIZE), "100")
+        .borrowed(Some("INITIAL_SIZE"));
+pub static EXPANSION: Setting = Setting::new("bf-expansion-factor", EXPANSIONS, "2").borrowed(None);
+
+/// RedisBloom's other settings, accepted so that its configuration files still start a server.
+static CUCKOO: [Setting; 5] = [
+    Setting::new("cf-initial-size", Domain::Integer(2, MAX_INITIAL_SIZE), "1024").borrowed(None),
+    Setting::new("cf-bucket-size", Domain::Integer(1, 255), "2").borrowed(None),
+    Setting::new("cf-max-iterations", Domain::Integer(1, 65_535), "20").borrowed(None),
+    Setting::new("cf-expansion-factor", EXPANSIONS, "1").borrowed(None),
+    Setting::new("cf-max-expansions", Domain::Integer(1, 65_536), "32")
+        .borrowed(Some("CF_MAX_EXPANSIONS")),
+];
+
+pub static ALL: &[&Setting] = &[
+    &LAYOUT,
+    &ERROR_RATE,
+    &CAPACITY,
+    &EXPANSION,
+    &CUCKOO[0],
+    &CUCKOO[1],
+    &CUCKOO[2],
+    &CUCKOO[3],
+    &CUCKOO[4],
+];

@@ -1,0 +1,68 @@
+//! Commands that move whole filters: dumping, loading and merging.
+
+use super::error::BfError;
+use super::value;
+use crate::commands::chunks;
+use crate::host::{Call, Key, Reply, Result};
+use crate::structures::bloom::{BlockedFilter, ClassicFilter};
+use crate::structures::chunked::{Chunked, Partial};
+
+/// `BF.SCANDUMP key cursor`
+pub fn scan_dump(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    value::filter(&key)?;
+    let cursor = call.args.required()?.parse().ok_or(BfError::DumpCursor)?;
+    let write_end = |reply: &mut Reply| reply.bulk("");
+    match key.holding::<BlockedFilter>() {
+        Some(blocked) => chunks::scan_dump(blocked, cursor, &mut call.reply, write_end),
+        None => chunks::scan_dump(
+            key.get::<ClassicFilter>()?.ok_or(BfError::NotFound)?,
+            cursor,
+            &mut call.reply,
+            write_end,
+        ),
+    }
+}
+
+/// `BF.LOADCHUNK key cursor chunk`
+pub fn load_chunk(call: &mut Call) -> Result {
+    let name = call.args.required()?;
+    let cursor: i64 = call.args.required()?.parse().ok_or(BfError::LoadCursor)?;
+    let (chunk, key) = (call.args.required()?, call.db.write(name));
+    let is_blocked = key.holding::<BlockedFilter>().is_some()
+        || key.holding::<Partial<BlockedFilter>>().is_some()
+        || (!key.exists() && BlockedFilter::is_header(cursor as u64));
+    let load = if is_blocked {
+        chunks::load_chunk::<BlockedFilter>
+    } else {
+        chunks::load_chunk::<ClassicFilter>
+    };
+    load(key, cursor, chunk, &call.server, c"bf.loadchunk")?;
+    call.reply.ok();
+    Ok(())
+}
+
+/// `BF.MERGE destination source [source ...]`
+pub fn merge(call: &mut Call) -> Result {
+    let destination = call.args.required()?;
+    let union = {
+        let keys: Vec<Key> = call.args.clone().map(|name| call.db.read(name)).collect();
+        let sources = keys.iter().zip(call.args.clone()).map(|(key, name)| {
+            Ok(value::filter(key)?.ok_or_else(|| BfError::SourceNotFound(name.printable()))?)
+        });
+        let sources: Vec<_> = sources.collect::<Result<_>>()?;
+        let key = call.db.read(destination);
+        match value::filter(&key)? {
+            Some(old) => Some(old.union(&sources, &call.server)?).filter(|union| union != old),
+            None => Some(sources[0].union(&sources[1..], &call.server)?),
+        }
+    };
+    if let Some(union) = union {
+        let mut key = call.db.write(destination);
+        value::store(&mut key, union)?;
+        call.server.propagate_verbatim();
+        key.commit(c"bf.merge");
+    }
+    call.reply.ok();
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! A key's filter, whichever of the two layouts' types it has.
+
+use super::LOAD_CHUNK;
+use crate::commands::chunks;
+use crate::host::{Error, Key, KeyMut, Native, Result, Rewrite, Type};
+use crate::structures::bloom::{BlockedFilter, ClassicFilter, Filter, Layout};
+use crate::structures::chunked::Partial;
+
+pub static BLOCKED: Type = Type::new::<BlockedFilter>(c"sbx-bloom", "bloom");
+pub static CLASSIC: Type = Type::new::<ClassicFilter>(c"MBbloom--", "redisbloom");
+pub static PARTIAL_BLOCKED: Type =
+    Type::new::<Partial<BlockedFilter>>(c"sbx-bf-ld", "bloom_loading");
+pub static PARTIAL_CLASSIC: Type =
+    Type::new::<Partial<ClassicFilter>>(c"sbx-rb-ld", "redisbloom_loading");
+
+impl Native for BlockedFilter {
+    fn native_type() -> &'static Type {
+        &BLOCKED
+    }
+
+    fn rewrite(&self, aof: &mut Rewrite) {
+        chunks::rewrite(self, LOAD_CHUNK.name, aof);
+    }
+}
+
+impl Native for ClassicFilter {
+    fn native_type() -> &'static Type {
+        &CLASSIC
+    }
+
+    fn rewrite(&self, aof: &mut Rewrite) {
+        chunks::rewrite(self, LOAD_CHUNK.name, aof);
+    }
+}
+
+impl Native for Partial<BlockedFilter> {
+    fn native_type() -> &'static Type {
+        &PARTIAL_BLOCKED
+    }
+}
+
+impl Native for Partial<ClassicFilter> {
+    fn native_type() -> &'static Type {
+        &PARTIAL_CLASSIC
+    }
+}
+
+/// The key's filter; `None` if the key is missing.
+#[inline]
+pub fn filter<'k>(key: &'k Key) -> Result<Option<&'k Filter>> {
+    if let Some(BlockedFilter(filter)) = key.holding() {
+        Ok(Some(filter))
+    } else if let Some(ClassicFilter(filter)) = key.holding() {
+        Ok(Some(filter))
+    } else if key.exists() {
+        chunks::refuse_partial::<BlockedFilter>(key)?;
+        chunks::refuse_partial::<ClassicFilter>(key)?;
+        Err(Error::WrongType)
+    } else {
+        Ok(None)
+    }
+}
+
+#[inline]
+pub fn filter_mut<'k>(key: &'k mut KeyMut) -> Result<Option<&'k mut Filter>> {
+    Ok(match filter(key)?.map(Filter::layout) {
+        Some(Layout::Blocked) => key.holding_mut().map(|BlockedFilter(filter)| filter),
+        Some(Layout::Classic) => key.holding_mut().map(|ClassicFilter(filter)| filter),
+        None => None,
+    })
+}
+
+/// Puts a filter in the key, which keeps any expiry it has.
+pub fn store(key: &mut KeyMut, filter: Filter) -> Result {
+    match filter.layout() {
+        Layout::Blocked => key.replace(BlockedFilter(filter)),
+        Layout::Classic => key.replace(ClassicFilter(filter)),
+    }
+}

@@ -1,0 +1,245 @@
+//! `HLL.*`: distinct counts.
+
+use super::lifetime::Lifetime;
+use crate::host::{
+    Access, Arg, Call, Command, Family, Items, Key, Keys, Native, Refusal, Reply, Result, Type,
+};
+use crate::structures::distinct::{
+    Counter, Overlap, PRECISIONS, STOCK_PRECISION, StockError, Union,
+};
+use crate::structures::stored::Stored;
+use std::borrow::Cow;
+use std::ffi::CStr;
+
+static COUNTER: Type = Type::new::<Counter>(c"sbx-count", "distinct");
+
+impl Native for Counter {
+    fn native_type() -> &'static Type {
+        &COUNTER
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("ERR no such key")]
+struct NoSuchKey;
+
+impl Refusal for NoSuchKey {}
+impl Refusal for StockError {}
+
+pub static FAMILY: Family = Family {
+    name: "hll",
+    category: Some(c"hyperloglog"),
+    commands: &[
+        Command {
+            name: c"HLL.ADD",
+            arity: -2,
+            flags: c"write deny-oom fast",
+            categories: "write fast",
+            keys: Keys::INSERT,
+            syntax: "key [item...]",
+            summary: "Adds items to a distinct counter, creating it if need be. Returns 1 if it changed.",
+            handler: add,
+        },
+        Command {
+            name: c"HLL.INSERT",
+            arity: -4,
+            flags: c"write deny-oom",
+            categories: "write",
+            keys: Keys::INSERT,
+            syntax: "key [PRECISION precision:int] [EX seconds:int] <ITEMS item... | LINES blob | PACKED width:int blob>",
+            summary: "Adds a list of items, creating the counter with the given options if need be. Returns 1 if it changed.",
+            handler: insert,
+        },
+        Command {
+            name: c"HLL.COUNT",
+            arity: -2,
+            flags: c"readonly",
+            categories: "read slow",
+            keys: &[Keys::every(1, 1, Access::Read)],
+            syntax: "key...",
+            summary: "Returns the number of distinct items in the union of counters and PF strings.",
+            handler: count,
+        },
+        Command {
+            name: c"HLL.MERGE",
+            arity: -2,
+            flags: c"write deny-oom",
+            categories: "write slow",
+            keys: &[Keys::one(1, Access::Insert), Keys::every(1, 2, Access::Read)],
+            syntax: "destination:key [source:key...]",
+            summary: "Stores the union of counters and PF strings, the destination among them if it exists.",
+            handler: merge,
+        },
+        Command {
+            name: c"HLL.OVERLAP",
+            arity: 3,
+            flags: c"readonly",
+            categories: "read slow",
+            keys: &[Keys::one(1, Access::Read), Keys::one(2, Access::Read)],
+            syntax: "first:key second:key",
+            summary: "Returns the intersection, union, Jaccard index and margin of error of two counters.",
+            handler: overlap,
+        },
+        Command {
+            name: c"HLL.EXPORT",
+            arity: 2,
+            flags: c"readonly",
+            categories: "read slow",
+            keys: Keys::READ,
+            syntax: "key",
+            summary: "Returns a counter as the string that PFADD would have made of its items.",
+            handler: export,
+        },
+        Command {
+            name: c"HLL.INFO",
+            arity: 2,
+            flags: c"readonly fast",
+            categories: "read fast",
+            keys: Keys::READ,
+            syntax: "key",
+            summary: "Returns a counter's form, precision, count and bytes.",
+            handler: info,
+        },
+    ],
+    types: &[&COUNTER],
+    ..Family::EMPTY
+};
+
+/// A key as an operand: a counter, a stock PF string, or nothing.
+fn operand<'k>(key: &'k Key) -> Result<Option<Cow<'k, Counter>>> {
+    match key.string() {
+        Some(string) => Ok(Some(Cow::Owned(Counter::from_stock(string)?))),
+        None => Ok(key.get()?.map(Cow::Borrowed)),
+    }
+}
+
+/// The union of the keys that are the remaining arguments, and `union` so far.
+fn unite(call: &mut Call, mut union: Union) -> Result<Counter> {
+    for name in call.args.by_ref() {
+        operand(&call.db.read(name))?.inspect(|counter| union.absorb(counter));
+    }
+    Ok(union.finish())
+}
+
+/// `HLL.ADD key [item ...]`
+fn add(call: &mut Call) -> Result {
+    let name = call.args.required()?;
+    add_items(call, name, STOCK_PRECISION, None, &Items::Listed(call.args.clone()), c"hll.add")
+}
+
+/// `HLL.INSERT key [PRECISION precision] [EX seconds] <item list>`
+fn insert(call: &mut Call) -> Result {
+    let args = &mut call.args;
+    let (name, mut precision, mut lifetime) = (args.required()?, STOCK_PRECISION, None);
+    loop {
+        if args.accept("PRECISION") {
+            precision = args
+                .required()?
+                .integer("PRECISION", (*PRECISIONS.start()).into()..=(*PRECISIONS.end()).into())?
+                as u8;
+        } else if args.accept("EX") {
+            lifetime = Some(Lifetime::parse(args.required()?)?);
+        } else {
+            let items = Items::require(args)?;
+            return add_items(call, name, precision, lifetime, &items, c"hll.insert");
+        }
+    }
+}
+
+#[inline(always)]
+fn add_items(
+    call: &mut Call,
+    name: Arg,
+    precision: u8,
+    lifetime: Option<Lifetime>,
+    items: &Items,
+    event: &CStr,
+) -> Result {
+    let mut key = call.db.write(name);
+    let created = key.get::<Counter>()?.is_none();
+    let counter = key.holding_or_set(|| Counter::new(precision))?;
+    let mut changed = created;
+    items.for_each_batch(|batch| changed |= counter.extend(batch.iter().copied()));
+    if changed {
+        // The replica's own idea of when `EX` ends is overwritten straight after.
+        call.server.propagate_verbatim();
+        if let Some(lifetime) = lifetime.filter(|_| created) {
+            lifetime.start(&mut key, &call.server);
+        }
+        key.commit(event);
+    }
+    call.reply.count(changed);
+    Ok(())
+}
+
+/// `HLL.COUNT key [key ...]`
+fn count(call: &mut Call) -> Result {
+    let count = match call.args.len() {
+        1 => operand(&call.db.read(call.args.required()?))?.map_or(0, |counter| counter.count()),
+        _ => unite(call, Union::default())?.count(),
+    };
+    call.reply.count(count);
+    Ok(())
+}
+
+/// `HLL.MERGE destination [source ...]`
+fn merge(call: &mut Call) -> Result {
+    let (destination, mut union) = (call.args.required()?, Union::default());
+    if call.args.len() == 0 {
+        // With no source to match its second key specification, the server checks no key at all.
+        call.server.require_access(destination, Access::Insert)?;
+    }
+    call.db.read(destination).get()?.inspect(|counter| union.absorb(counter));
+    let merged = unite(call, union)?;
+
+    let mut key = call.db.write(destination);
+    if !key.get::<Counter>()?.is_some_and(|old| old.has_state_of(&merged)) {
+        *key.holding_or_set(Counter::default)? = merged;
+        call.server.propagate_verbatim();
+        key.commit(c"hll.merge");
+    }
+    call.reply.ok();
+    Ok(())
+}
+
+/// `HLL.OVERLAP first second`
+fn overlap(call: &mut Call) -> Result {
+    let keys = [call.db.read(call.args.required()?), call.db.read(call.args.required()?)];
+    let (first, second) =
+        (operand(&keys[0])?.unwrap_or_default(), operand(&keys[1])?.unwrap_or_default());
+    let (overlap, reply) = (Overlap::between(&first, &second), &mut call.reply);
+    reply.map(4);
+    reply.field(c"intersection").count(overlap.intersection);
+    reply.field(c"union").count(overlap.union);
+    reply.field(c"jaccard").double(overlap.jaccard());
+    reply.field(c"margin").count(overlap.margin);
+    Ok(())
+}
+
+/// `HLL.EXPORT key`
+fn export(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let string = operand(&key)?.map(|counter| counter.to_stock()).transpose()?;
+    call.reply.optional(string, Reply::bulk);
+    Ok(())
+}
+
+/// `HLL.INFO key`
+fn info(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let (counter, reply) = (operand(&key)?.ok_or(NoSuchKey)?, &mut call.reply);
+    let form = match *counter {
+        _ if key.string().is_some() => "pf-string",
+        Counter::Exact { .. } => "exact",
+        Counter::Sketch { .. } if counter.is_stock_grade() => "hyperloglog",
+        Counter::Sketch { .. } => "ultraloglog",
+    };
+    reply.map(4);
+    reply.field(c"form").bulk(form);
+    reply.field(c"precision").count(counter.precision());
+    reply.field(c"count").count(counter.count());
+    reply.field(c"bytes").count(
+        key.string().map_or_else(|| size_of::<Counter>() + counter.heap_bytes(), <[u8]>::len),
+    );
+    Ok(())
+}

@@ -1,0 +1,8 @@
+//! The commands, by family. A handler parses, calls a structure, propagates and replies.
+
+pub mod bloom;
+mod chunks;
+pub mod distinct;
+mod lifetime;
+pub mod limiter;
+pub mod slot;

@@ -1,0 +1,120 @@
+//! A cursor over a command's arguments, borrowed from the server.
+
+use super::{Error, Printable, Result};
+use redis_module::raw::RedisModuleString;
+use std::ffi::c_int;
+use std::marker::PhantomData;
+use std::ops::RangeInclusive;
+use std::slice;
+use std::str::FromStr;
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Arg<'a>(pub(super) *mut RedisModuleString, PhantomData<&'a [u8]>);
+
+impl<'a> Arg<'a> {
+    /// # Safety
+    /// `string` must stay alive and unchanged for `'a`.
+    pub(super) unsafe fn from_raw(string: *mut RedisModuleString) -> Self {
+        Self(string, PhantomData)
+    }
+
+    #[inline]
+    pub fn bytes(self) -> &'a [u8] {
+        let mut len = 0;
+        // SAFETY: the string lives for `'a`, and its pointer is never null.
+        unsafe {
+            let start = api!(RedisModule_StringPtrLen(self.0, &mut len));
+            slice::from_raw_parts(start.cast(), len)
+        }
+    }
+
+    /// Whether this is `keyword`, in any letter case.
+    pub fn is(self, keyword: &str) -> bool {
+        self.bytes().eq_ignore_ascii_case(keyword.as_bytes())
+    }
+
+    #[inline]
+    pub fn parse<T: FromStr>(self) -> Option<T> {
+        str::from_utf8(self.bytes()).ok()?.parse().ok()
+    }
+
+    /// A number that may be infinite but is not NaN.
+    pub fn double(self) -> Option<f64> {
+        self.parse().filter(|number: &f64| !number.is_nan())
+    }
+
+    /// An integer within `range`, or an error that calls the argument `name`.
+    #[inline]
+    pub fn integer(self, name: &'static str, range: RangeInclusive<i64>) -> Result<i64> {
+        let (min, max) = (*range.start(), *range.end());
+        self.parse().filter(|number| range.contains(number)).ok_or(Error::Range { name, min, max })
+    }
+
+    pub fn printable(self) -> Printable {
+        Printable::new(self.bytes())
+    }
+
+    /// The error for an argument that has no place in the command.
+    pub fn unexpected(self) -> Error {
+        Error::Syntax(self.printable())
+    }
+}
+
+/// The arguments not yet read. Iterating consumes them; a clone keeps the place.
+#[derive(Clone)]
+pub struct Args<'a>(pub(super) &'a [Arg<'a>]);
+
+impl<'a> Args<'a> {
+    /// # Safety
+    /// `argv` must hold `argc` strings that stay alive and unchanged for `'a`.
+    pub(super) unsafe fn from_raw(argv: *mut *mut RedisModuleString, argc: c_int) -> Self {
+        if argc == 0 {
+            return Self(&[]);
+        }
+        // SAFETY: `Arg` is a transparent wrapper of the string pointer.
+        Self(unsafe { slice::from_raw_parts(argv.cast(), argc as usize) })
+    }
+
+    /// The next argument, which must be there.
+    #[inline]
+    pub fn required(&mut self) -> Result<Arg<'a>> {
+        self.next().ok_or(Error::Arity)
+    }
+
+    /// The next argument, left in place.
+    pub fn peek(&self) -> Option<Arg<'a>> {
+        self.0.first().copied()
+    }
+
+    /// Consumes the next argument if it is `keyword`.
+    pub fn accept(&mut self, keyword: &str) -> bool {
+        self.peek().is_some_and(|arg| arg.is(keyword)) && self.next().is_some()
+    }
+
+    /// Fails if arguments are left.
+    pub fn finish(&self) -> Result {
+        if self.0.is_empty() { Ok(()) } else { Err(Error::Arity) }
+    }
+
+    /// The bytes of each remaining argument.
+    #[inline]
+    pub fn bytes(&self) -> impl ExactSizeIterator<Item = &'a [u8]> + Clone + use<'a> {
+        self.0.iter().map(|arg| arg.bytes())
+    }
+}
+
+impl<'a> Iterator for Args<'a> {
+    type Item = Arg<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Arg<'a>> {
+        self.0.split_off_first().copied()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.0.len(), Some(self.0.len()))
+    }
+}
+
+impl ExactSizeIterator for Args<'_> {}

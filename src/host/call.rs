@@ -1,0 +1,135 @@
+//! Registers commands, and carries each call from the server to its handler.
+
+use super::key::Db;
+use super::panic::guard;
+use super::{Args, Command, Error, OK, Reply, Server, c_text, command_info};
+use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
+use std::ffi::{CStr, c_int};
+use std::sync::OnceLock;
+
+/// Everything a handler works with.
+pub struct Call<'a> {
+    /// The arguments after the command's name.
+    pub args: Args<'a>,
+    pub db: Db<'a>,
+    pub reply: Reply<'a>,
+    pub server: Server<'a>,
+}
+
+type Entry = unsafe extern "C" fn(*mut RedisModuleCtx, *mut *mut RedisModuleString, c_int) -> c_int;
+
+/// The server tells a callback nothing about its command, so each row gets an entry point of
+/// its own that knows the row's index.
+macro_rules! entries {
+    ($($high:literal)*) => { [$(entries!(@ $high: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)),*] };
+    (@ $high:literal: $($low:literal)*) => { [$(enter::<{ $high * 16 + $low }>),*] };
+}
+
+const ENTRIES: &[Entry] = {
+    const BY_SIXTEEN: [[Entry; 16]; 8] = entries!(0 1 2 3 4 5 6 7);
+    BY_SIXTEEN.as_flattened()
+};
+
+static ROWS: [OnceLock<&Command>; ENTRIES.len()] = [const { OnceLock::new() }; ENTRIES.len()];
+
+unsafe extern "C" fn enter<const ROW: usize>(
+    context: *mut RedisModuleCtx,
+    argv: *mut *mut RedisModuleString,
+    argc: c_int,
+) -> c_int {
+    // SAFETY: these are the server's arguments to a command callback.
+    unsafe { run(context, argv, argc, ROW) }
+}
+
+#[inline(never)]
+unsafe fn run(
+    context: *mut RedisModuleCtx,
+    argv: *mut *mut RedisModuleString,
+    argc: c_int,
+    row: usize,
+) -> c_int {
+    // SAFETY: the context and the arguments, which start with the name, outlive this callback.
+    let mut call = unsafe {
+        Call {
+            args: Args::from_raw(argv.add(1), argc - 1),
+            db: Db::new(context),
+            reply: Reply::new(context),
+            server: Server::new(context),
+        }
+    };
+    let outcome = guard(|| {
+        let command = ROWS[row].get().expect("only registered rows are called");
+        // Redis 6.2 does not know a module command's arity.
+        if command.accepts(argc) { (command.handler)(&mut call) } else { Err(Error::Arity) }
+    });
+    call.reply.conclude(outcome);
+    OK
+}
+
+/// Returns false if the name is taken.
+pub(super) fn register(
+    server: &Server,
+    command: &'static Command,
+    category: Option<&CStr>,
+) -> bool {
+    let row = ROWS.iter().position(|row| row.set(command).is_ok()).expect("too many commands");
+    let (context, name) = (server.context, command.name.to_string_lossy().to_lowercase());
+    let name = c_text(&name);
+    let (first, last, step) = match command.keys {
+        [] => (0, 0, 0),
+        [first @ last] | [first, .., last] => {
+            (first.first, last.step.map_or(last.first, |_| -1), last.step.unwrap_or(1))
+        }
+    };
+    // SAFETY: the module is loading, and the server copies the strings.
+    let status = unsafe {
+        api!(RedisModule_CreateCommand(
+            context,
+            name.as_ptr(),
+            Some(ENTRIES[row]),
+            command.flags.as_ptr(),
+            first,
+            last,
+            step
+        ))
+    };
+    if status != OK {
+        return false;
+    }
+    let Some(get_command) = offered!(RedisModule_GetCommand) else { return true };
+    // SAFETY: the module is loading, and has just created this command.
+    let handle = unsafe { get_command(context, name.as_ptr()) };
+    command_info::describe(handle, command);
+
+    if let Some(set_categories) = offered!(RedisModule_SetCommandACLCategories) {
+        // Redis 7.2 can join categories but not create them.
+        let category = category.filter(|_| offered!(RedisModule_AddACLCategory).is_some());
+        let categories =
+            format!("{} {}", command.categories, category.unwrap_or_default().to_string_lossy());
+        // SAFETY: the handle is this module's, and the server parses the string at once.
+        unsafe { set_categories(handle, c_text(categories.trim()).as_ptr()) };
+    }
+    true
+}
+
+/// Whether the server or another module has a command of this name.
+pub(super) fn is_taken(server: &Server, name: &CStr) -> bool {
+    // SAFETY: the arguments match the format, and the reply is freed after its last use.
+    unsafe {
+        let reply = api!(RedisModule_Call(
+            server.context,
+            c"COMMAND".as_ptr(),
+            c"cc".as_ptr(),
+            c"INFO".as_ptr(),
+            name.as_ptr()
+        ));
+        if reply.is_null() {
+            return false;
+        }
+        let description = api!(RedisModule_CallReplyArrayElement(reply, 0));
+        let taken =
+            api!(RedisModule_CallReplyType(description)) as isize == raw::REDISMODULE_REPLY_ARRAY;
+        api!(RedisModule_FreeCallReply(reply));
+        taken
+    }
+}

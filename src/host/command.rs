@@ -1,0 +1,123 @@
+//! The command table's rows. Registration, `COMMAND DOCS` and the manual all come from them.
+
+use super::{Call, Counter, Result, Setting, Type};
+use redis_module::raw;
+use std::ffi::CStr;
+
+/// Commands that are registered, skipped or turned off together, and what they rely on.
+pub struct Family {
+    /// What the `disable` load argument calls it.
+    pub name: &'static str,
+    /// The ACL category of all its commands; created unless the server has it.
+    pub category: Option<&'static CStr>,
+    pub commands: &'static [Command],
+    /// Commands that only replicas and AOFs need. Always registered.
+    pub internal: &'static [Command],
+    /// Always registered, so that stored data always loads.
+    pub types: &'static [&'static Type],
+    /// Types under another module's name, left to that module when the family is off.
+    pub borrowed_types: &'static [&'static Type],
+    pub settings: &'static [&'static Setting],
+    pub counters: &'static [&'static Counter],
+}
+
+impl Family {
+    pub const EMPTY: Self = Self {
+        name: "",
+        category: None,
+        commands: &[],
+        internal: &[],
+        types: &[],
+        borrowed_types: &[],
+        settings: &[],
+        counters: &[],
+    };
+}
+
+pub struct Command {
+    pub name: &'static CStr,
+    /// The number of words with the name; if negative, the least number.
+    pub arity: i32,
+    pub flags: &'static CStr,
+    /// ACL categories besides the family's.
+    pub categories: &'static str,
+    pub keys: &'static [Keys],
+    /// The arguments, in the notation of [`super::syntax`].
+    pub syntax: &'static str,
+    pub summary: &'static str,
+    pub handler: fn(&mut Call) -> Result,
+}
+
+impl Command {
+    /// A write to argument 1 that is propagated in place of a public command.
+    pub const fn internal(
+        name: &'static CStr,
+        arity: i32,
+        syntax: &'static str,
+        summary: &'static str,
+        handler: fn(&mut Call) -> Result,
+    ) -> Self {
+        let keys = Keys::UPDATE;
+        Self {
+            name,
+            arity,
+            flags: c"write",
+            categories: "write dangerous",
+            keys,
+            syntax,
+            summary,
+            handler,
+        }
+    }
+
+    pub(super) fn accepts(&self, words: i32) -> bool {
+        words == self.arity || (self.arity < 0 && words >= -self.arity)
+    }
+}
+
+/// A run of arguments that are keys.
+pub struct Keys {
+    pub first: i32,
+    /// The distance to the next key, up to the end of the command; `None` for a single key.
+    pub step: Option<i32>,
+    pub access: Access,
+}
+
+impl Keys {
+    /// Argument 1 alone.
+    pub const READ: &[Self] = &[Self::one(1, Access::Read)];
+    pub const INSERT: &[Self] = &[Self::one(1, Access::Insert)];
+    pub const UPDATE: &[Self] = &[Self::one(1, Access::Update)];
+
+    pub const fn one(position: i32, access: Access) -> Self {
+        Self { first: position, step: None, access }
+    }
+
+    pub const fn every(step: i32, first: i32, access: Access) -> Self {
+        Self { first, step: Some(step), access }
+    }
+}
+
+/// What a command does to a key, which decides the ACL permissions that it needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    /// Adds to the value, as `SADD` does. Needs write permission only.
+    Insert,
+    /// Reads the value and changes it.
+    Update,
+}
+
+impl Access {
+    pub(super) fn key_flags(self) -> u32 {
+        match self {
+            Self::Read => raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS,
+            Self::Insert => raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_INSERT,
+            Self::Update => {
+                raw::REDISMODULE_CMD_KEY_RW
+                    | raw::REDISMODULE_CMD_KEY_ACCESS
+                    | raw::REDISMODULE_CMD_KEY_UPDATE
+            }
+        }
+    }
+}

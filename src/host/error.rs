@@ -1,0 +1,63 @@
+//! Why a command was refused, as the client reads it.
+
+use crate::structures::memory::OutOfMemory;
+use crate::structures::stored::DecodeError;
+use std::ffi::CStr;
+use std::fmt::{self, Display};
+
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The server words this one itself.
+    #[error("ERR wrong number of arguments")]
+    Arity,
+    #[error("WRONGTYPE Operation against a key holding the wrong kind of value")]
+    WrongType,
+    #[error("NOPERM No permissions to access the '{0}' key")]
+    NoPermission(Printable),
+    #[error("ERR syntax error near '{0}'")]
+    Syntax(Printable),
+    #[error("ERR {name} must be an integer from {min} to {max}")]
+    Range { name: &'static str, min: i64, max: i64 },
+    #[error("ERR values of type {0:?} are left to another module on this server")]
+    TypeUnavailable(&'static CStr),
+    #[error("ERR internal error in sluicebox; see the server log")]
+    Panic,
+    #[error("{0}")]
+    Refused(Box<str>),
+}
+
+/// An error of another layer whose `Display` is its wire text, error code included.
+pub trait Refusal: Display {}
+
+impl Refusal for OutOfMemory {}
+impl Refusal for DecodeError {}
+
+impl<R: Refusal> From<R> for Error {
+    #[cold]
+    fn from(refusal: R) -> Self {
+        Self::Refused(refusal.to_string().into())
+    }
+}
+
+/// A user's bytes made safe to quote in an error or a log line: short, and on one line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Printable(Box<str>);
+
+impl Printable {
+    const MAX_BYTES: usize = 128;
+
+    #[cold]
+    pub fn new(bytes: &[u8]) -> Self {
+        let shown = String::from_utf8_lossy(&bytes[..bytes.len().min(Self::MAX_BYTES)]);
+        let ellipsis = if bytes.len() > Self::MAX_BYTES { "..." } else { "" };
+        Self(format!("{}{ellipsis}", shown.escape_debug()).into())
+    }
+}
+
+impl Display for Printable {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}

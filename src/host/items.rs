@@ -1,0 +1,134 @@
+//! The item list that bulk commands share: `ITEMS item...`, `LINES blob` or `PACKED width blob`.
+
+use super::{Args, Error, Refusal, Reply, Result};
+use crate::structures::batch::{self, Answers};
+use bitvec::prelude::{BitVec, Msb0};
+use memchr::{memchr, memchr_iter};
+use std::convert::Infallible;
+
+pub enum Items<'a> {
+    Listed(Args<'a>),
+    Lines(&'a [u8]),
+    Packed { width: usize, blob: &'a [u8] },
+}
+
+#[derive(Debug, thiserror::Error)]
+enum ItemsError {
+    #[error("ERR LINES takes UTF-8 text, and this is UTF-16; convert it first")]
+    Utf16,
+    #[error(
+        "ERR LINES takes UTF-8 text, and the zero byte at offset {0} suggests UTF-16 or binary data"
+    )]
+    ZeroByte(usize),
+    #[error("ERR LINES takes lines that end in LF or CRLF, and these end in CR alone")]
+    CarriageReturns,
+    #[error("ERR PACKED blob of {len} bytes is not a whole number of {width}-byte items")]
+    Ragged { len: usize, width: usize },
+}
+
+impl Refusal for ItemsError {}
+
+const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
+
+impl<'a> Items<'a> {
+    /// Reads an item list to the end of the arguments, if one starts here.
+    pub fn parse(args: &mut Args<'a>) -> Result<Option<Self>> {
+        let items = if args.accept("ITEMS") {
+            args.peek().ok_or(Error::Arity)?;
+            Self::Listed(std::mem::replace(args, Args(&[])))
+        } else if args.accept("LINES") {
+            Self::lines(args.required()?.bytes())?
+        } else if args.accept("PACKED") {
+            let width = args.required()?.integer("width", 1..=i32::MAX.into())? as usize;
+            let blob = args.required()?.bytes();
+            if blob.len() % width != 0 {
+                return Err(ItemsError::Ragged { len: blob.len(), width }.into());
+            }
+            Self::Packed { width, blob }
+        } else {
+            return Ok(None);
+        };
+        args.finish()?;
+        Ok(Some(items))
+    }
+
+    /// Reads the item list that must start here.
+    pub fn require(args: &mut Args<'a>) -> Result<Self> {
+        Self::parse(args)?.ok_or_else(|| args.peek().map_or(Error::Arity, |word| word.unexpected()))
+    }
+
+    fn lines(text: &'a [u8]) -> Result<Self, ItemsError> {
+        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = text {
+            return Err(ItemsError::Utf16);
+        }
+        if let Some(offset) = memchr(0, text) {
+            return Err(ItemsError::ZeroByte(offset));
+        }
+        if memchr(b'\n', text).is_none() && text.trim_ascii_end().contains(&b'\r') {
+            return Err(ItemsError::CarriageReturns);
+        }
+        Ok(Self::Lines(text))
+    }
+
+    /// Passes the items to `visit` in order, a batch at a time, until it fails.
+    #[inline]
+    pub fn try_for_each_batch<E>(
+        &self,
+        visit: impl FnMut(&[&[u8]]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match *self {
+            Self::Listed(ref args) => batch::try_for_each(args.bytes(), visit),
+            Self::Lines(text) => {
+                batch::try_for_each(lines(text).filter(|line| !line.is_empty()), visit)
+            }
+            Self::Packed { width, blob } => batch::try_for_each(blob.chunks_exact(width), visit),
+        }
+    }
+
+    #[inline]
+    pub fn for_each_batch(&self, mut visit: impl FnMut(&[&[u8]])) {
+        let Ok(()) = self.try_for_each_batch(|batch| {
+            visit(batch);
+            Ok::<_, Infallible>(())
+        });
+    }
+
+    /// Replies with an answer for each item: an array of booleans, or for a blob one bit for
+    /// each of its lines or items, in `GETBIT` order.
+    pub fn reply(&self, answers: &Answers, reply: &mut Reply) {
+        match *self {
+            Self::Listed(_) => {
+                reply.array(answers.len());
+                answers.iter().for_each(|answer| reply.boolean(answer));
+            }
+            Self::Lines(text) if line_count(text) != answers.len() => {
+                let mut answers = answers.iter();
+                let mut bits: BitVec<u8, Msb0> = lines(text)
+                    .map(|line| !line.is_empty() && answers.next() == Some(true))
+                    .collect();
+                bits.set_uninitialized(false);
+                reply.bulk(bits.as_raw_slice());
+            }
+            Self::Lines(_) | Self::Packed { .. } => reply.bulk(answers.as_bytes()),
+        }
+    }
+}
+
+fn is_unterminated(text: &[u8]) -> bool {
+    text.last().is_some_and(|&byte| byte != b'\n')
+}
+
+fn line_count(text: &[u8]) -> usize {
+    memchr_iter(b'\n', text).count() + usize::from(is_unterminated(text))
+}
+
+/// Each line without its ending or a byte-order mark, blank ones included.
+#[inline]
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr_iter(b'\n', text).chain(is_unterminated(text).then_some(text.len())).map(move |end| {
+        let line = &text[std::mem::replace(&mut start, end + 1)..end];
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        line.strip_prefix(UTF8_BOM).unwrap_or(line)
+    })
+}

@@ -1,0 +1,269 @@
+//! Open keys. Any number can be read at once, or one written: the borrow checker thus rules out
+//! aliasing when a command names one key twice.
+
+use super::native::{self, Native, Type};
+use super::{Arg, Error, OK, Result, clock};
+use redis_module::raw::{self, RedisModuleCtx, RedisModuleKey, RedisModuleType};
+use std::ffi::{CStr, c_int, c_void};
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::slice;
+
+/// The client's selected database.
+pub struct Db<'a> {
+    context: *mut RedisModuleCtx,
+    lifetime: PhantomData<&'a ()>,
+}
+
+impl Db<'_> {
+    /// # Safety
+    /// `context` must outlive the result, and no other `Db` may have keys open meanwhile.
+    pub(super) unsafe fn new(context: *mut RedisModuleCtx) -> Self {
+        Self { context, lifetime: PhantomData }
+    }
+
+    #[inline]
+    pub fn read(&self, name: Arg) -> Key<'_> {
+        self.open(name, raw::REDISMODULE_READ)
+    }
+
+    /// Opens a key that may be changed. Nobody notices unless [`KeyMut::commit`] follows.
+    #[inline]
+    pub fn write<'k>(&'k mut self, name: Arg<'k>) -> KeyMut<'k> {
+        let key = self.open(name, raw::REDISMODULE_READ | raw::REDISMODULE_WRITE);
+        KeyMut { key, name, context: self.context, lent: None }
+    }
+
+    #[inline]
+    fn open(&self, name: Arg, mode: u32) -> Key<'_> {
+        // SAFETY: the context and the name are alive. The calls on the handle accept the null
+        // that a missing key gives, and a string's bytes stay put while keys are only read.
+        unsafe {
+            let handle = api!(RedisModule_OpenKey(self.context, name.0, mode as c_int));
+            let content = match api!(RedisModule_KeyType(handle)) as isize {
+                raw::REDISMODULE_KEYTYPE_EMPTY => Content::Missing,
+                raw::REDISMODULE_KEYTYPE_MODULE => Content::Native(
+                    api!(RedisModule_ModuleTypeGetType(handle)),
+                    api!(RedisModule_ModuleTypeGetValue(handle)),
+                ),
+                // Asked at once: it may replace the string's object, which would leave a second
+                // handle on the same key dangling.
+                raw::REDISMODULE_KEYTYPE_STRING => {
+                    let mut len = 0;
+                    let start = api!(RedisModule_StringDMA(
+                        handle,
+                        &mut len,
+                        raw::REDISMODULE_READ as c_int
+                    ));
+                    Content::String(slice::from_raw_parts(start.cast(), len))
+                }
+                _ => Content::Other,
+            };
+            Key { handle, content }
+        }
+    }
+}
+
+enum Content<'k> {
+    Missing,
+    String(&'k [u8]),
+    Native(*mut RedisModuleType, *mut c_void),
+    Other,
+}
+
+pub struct Key<'k> {
+    handle: *mut RedisModuleKey,
+    content: Content<'k>,
+}
+
+impl Key<'_> {
+    #[inline]
+    pub fn exists(&self) -> bool {
+        !matches!(self.content, Content::Missing)
+    }
+
+    /// The value, if the key holds a stock string.
+    pub fn string(&self) -> Option<&[u8]> {
+        if let Content::String(bytes) = self.content { Some(bytes) } else { None }
+    }
+
+    /// The value, if the key holds a `T`.
+    #[inline]
+    pub fn holding<T: Native>(&self) -> Option<&T> {
+        // SAFETY: the value is a `T`, and nothing can change it while `self` is borrowed.
+        self.pointer::<T>().map(|value| unsafe { &*value })
+    }
+
+    /// The value; `None` for a missing key, and an error for one of another type.
+    #[inline]
+    pub fn get<T: Native>(&self) -> Result<Option<&T>> {
+        match self.holding() {
+            None if self.exists() => Err(Error::WrongType),
+            value => Ok(value),
+        }
+    }
+
+    #[inline]
+    fn pointer<T: Native>(&self) -> Option<*mut T> {
+        match self.content {
+            Content::Native(handle, value) if handle == T::native_type().handle::<T>() => {
+                Some(value.cast())
+            }
+            _ => None,
+        }
+    }
+
+    /// When the key expires, in Unix milliseconds.
+    fn expiry(&self) -> Option<u64> {
+        if !self.exists() {
+            return None;
+        }
+        let absolute = offered!(RedisModule_GetAbsExpire);
+        // SAFETY: the key is open and exists, as Redis 8 requires. Both calls give -1 for no expiry.
+        unsafe {
+            match absolute {
+                Some(absolute) => absolute(self.handle).try_into().ok(),
+                None => u64::try_from(api!(RedisModule_GetExpire(self.handle)))
+                    .ok()
+                    .map(|left| clock::now_ms() + left),
+            }
+        }
+    }
+}
+
+impl Drop for Key<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the handle is open or null, and is not used again.
+        unsafe { api!(RedisModule_CloseKey(self.handle)) };
+    }
+}
+
+pub struct KeyMut<'k> {
+    key: Key<'k>,
+    name: Arg<'k>,
+    context: *mut RedisModuleCtx,
+    /// The type of a value lent out for changing, and its size beforehand.
+    lent: Option<(&'static Type, usize)>,
+}
+
+impl<'k> KeyMut<'k> {
+    pub fn name(&self) -> Arg<'k> {
+        self.name
+    }
+
+    /// As [`Key::holding`], for changing the value.
+    #[inline]
+    pub fn holding_mut<T: Native>(&mut self) -> Option<&mut T> {
+        // SAFETY: the value is a `T`, and no other key is open.
+        let value = unsafe { &mut *self.key.pointer::<T>()? };
+        self.lent.get_or_insert_with(|| (T::native_type(), native::total_bytes(value)));
+        Some(value)
+    }
+
+    /// As [`Key::get`], for changing the value.
+    #[inline]
+    pub fn get_mut<T: Native>(&mut self) -> Result<Option<&mut T>> {
+        self.get::<T>()?;
+        Ok(self.holding_mut())
+    }
+
+    /// The `T` that the key holds, which `create` makes in place of anything else.
+    #[inline]
+    pub fn holding_or_set<T: Native>(&mut self, create: impl FnOnce() -> T) -> Result<&mut T> {
+        if self.holding::<T>().is_none() {
+            self.set(create())?;
+        }
+        self.holding_mut().ok_or(Error::WrongType)
+    }
+
+    /// Replaces whatever the key holds, and clears its expiry.
+    pub fn set<T: Native>(&mut self, value: T) -> Result {
+        T::native_type().require_registered()?;
+        self.settle();
+        let (handle, value) = (T::native_type().handle::<T>(), native::adopt(value));
+        // SAFETY: the key is open for writing, and the server takes over a value of this type.
+        let status =
+            unsafe { api!(RedisModule_ModuleTypeSetValue(self.key.handle, handle, value)) };
+        assert_eq!(status, OK);
+        self.key.content = Content::Native(handle, value);
+        Ok(())
+    }
+
+    /// Replaces whatever the key holds, and keeps its expiry.
+    pub fn replace<T: Native>(&mut self, value: T) -> Result {
+        let expiry = self.expiry();
+        self.set(value)?;
+        if let Some(unix_ms) = expiry {
+            self.expire_at(unix_ms);
+        }
+        Ok(())
+    }
+
+    pub fn delete(&mut self) {
+        self.settle();
+        self.key.content = Content::Missing;
+        // SAFETY: the key is open for writing.
+        unsafe { api!(RedisModule_UnlinkKey(self.key.handle)) };
+    }
+
+    /// Sets the expiry here only; replicas need their own word of it.
+    #[inline]
+    pub fn expire_at(&mut self, unix_ms: u64) {
+        let absolute = offered!(RedisModule_SetAbsExpire);
+        // SAFETY: the key is open for writing.
+        unsafe {
+            match absolute {
+                Some(absolute) => absolute(self.key.handle, unix_ms as i64),
+                None => api!(RedisModule_SetExpire(
+                    self.key.handle,
+                    unix_ms.saturating_sub(clock::now_ms()) as i64
+                )),
+            }
+        };
+    }
+
+    /// Announces a change: aborts `WATCH`, invalidates client caches and emits `event`.
+    #[inline]
+    pub fn commit(self, event: &CStr) {
+        let (context, name) = (self.context, self.name.0);
+        // Other modules' subscribers may change the key, so it is closed first.
+        drop(self);
+        // SAFETY: the context and the name outlive the key.
+        unsafe {
+            api!(RedisModule_SignalModifiedKey(context, name));
+            api!(RedisModule_NotifyKeyspaceEvent(
+                context,
+                raw::REDISMODULE_NOTIFY_MODULE,
+                event.as_ptr(),
+                name
+            ));
+        }
+    }
+
+    /// Books the change in size of a value that was lent out.
+    #[inline]
+    fn settle(&mut self) {
+        if let (Some((native_type, before)), Content::Native(_, value)) =
+            (self.lent.take(), &self.key.content)
+        {
+            // SAFETY: the value has been of this type since it was lent.
+            unsafe { native_type.book_resize(*value, before) };
+        }
+    }
+}
+
+impl<'k> Deref for KeyMut<'k> {
+    type Target = Key<'k>;
+
+    fn deref(&self) -> &Key<'k> {
+        &self.key
+    }
+}
+
+impl Drop for KeyMut<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.settle();
+    }
+}

@@ -1,0 +1,332 @@
+//! Makes a stored structure a type of the server: RDB, AOF, digest, copy, free and defrag.
+
+use super::memory::can_map;
+use super::panic::guard;
+use super::rdb::{Digest, Rdb};
+use super::string::OwnedString;
+use super::{Arg, Call, Command, Error, KeyMut, Printable, Refusal, Result, Server, log, server};
+use crate::structures::memory::{Budget, Defragmenter, allocation_size};
+use crate::structures::stored::{self, Stored};
+use redis_module::raw::{
+    self, RedisModuleDefragCtx, RedisModuleIO, RedisModuleString, RedisModuleType,
+};
+use std::any::TypeId;
+use std::ffi::{CStr, c_int, c_void};
+use std::mem::{self, ManuallyDrop};
+use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
+
+/// A stored structure with a name in the server.
+pub trait Native: Stored {
+    fn native_type() -> &'static Type;
+
+    /// Emits the commands that rebuild the value when an AOF is rewritten without a preamble.
+    /// A structure that can be huge overrides this, so as not to be copied whole.
+    fn rewrite(&self, aof: &mut Rewrite) {
+        with_load_arguments(self, |args| aof.emit(LOAD.name, args));
+    }
+}
+
+fn with_load_arguments<T: Native>(value: &T, send: impl FnOnce(&[&[u8]])) {
+    send(&[
+        T::native_type().name.to_bytes(),
+        T::VERSION.to_string().as_bytes(),
+        &stored::to_flat(value),
+    ]);
+}
+
+/// One type's registration, and the totals of its live values.
+pub struct Type {
+    /// Nine characters, stored with every value.
+    pub name: &'static CStr,
+    /// What `INFO` calls it.
+    pub label: &'static str,
+    structure: TypeId,
+    version: u16,
+    methods: fn() -> raw::RedisModuleTypeMethods,
+    measure: unsafe extern "C" fn(*const c_void) -> usize,
+    load_flat: fn(&mut KeyMut, &[u8], u64) -> Result,
+    handle: AtomicPtr<RedisModuleType>,
+    pub(super) values: AtomicUsize,
+    pub(super) bytes: AtomicUsize,
+}
+
+static REGISTERED: Mutex<Vec<&'static Type>> = Mutex::new(Vec::new());
+
+pub(super) fn registered_types() -> Vec<&'static Type> {
+    REGISTERED.lock().map(|types| types.clone()).unwrap_or_default()
+}
+
+impl Type {
+    pub const fn new<T: Native>(name: &'static CStr, label: &'static str) -> Self {
+        assert!(name.count_bytes() == 9 && align_of::<T>() <= 8);
+        Self {
+            name,
+            label,
+            structure: TypeId::of::<T>(),
+            version: T::VERSION,
+            methods: methods::<T>,
+            measure: memory_usage::<T>,
+            load_flat: |key, flat, version| key.set(stored::from_flat::<T>(flat, version)?),
+            handle: AtomicPtr::new(null_mut()),
+            values: AtomicUsize::new(0),
+            bytes: AtomicUsize::new(0),
+        }
+    }
+
+    /// The server's handle for values of `T`; null if another module holds the name.
+    #[inline]
+    pub(super) fn handle<T: Native>(&self) -> *mut RedisModuleType {
+        assert!(self.structure == TypeId::of::<T>());
+        self.handle.load(Relaxed)
+    }
+
+    pub fn require_registered(&self) -> Result {
+        if self.handle.load(Relaxed).is_null() {
+            Err(Error::TypeUnavailable(self.name))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Returns false if the name is taken.
+    pub(super) fn register(&'static self, server: &Server) -> bool {
+        let (name, mut methods) = (self.name.as_ptr(), (self.methods)());
+        // SAFETY: the module is loading, and the server copies the methods.
+        let handle = unsafe {
+            api!(RedisModule_CreateDataType(
+                server.context,
+                name,
+                self.version.into(),
+                &mut methods
+            ))
+        };
+        self.handle.store(handle, Relaxed);
+        if !handle.is_null() {
+            REGISTERED.lock().unwrap().push(self);
+        }
+        !handle.is_null()
+    }
+
+    /// # Safety
+    /// `value` must be a live value of this type.
+    #[inline]
+    pub(super) unsafe fn book_resize(&self, value: *const c_void, before: usize) {
+        // SAFETY: the caller vouches for the value.
+        let after = unsafe { (self.measure)(value) };
+        if after != before {
+            self.bytes.fetch_add(after.wrapping_sub(before), Relaxed);
+        }
+    }
+}
+
+#[inline]
+pub(super) fn total_bytes<T: Stored>(value: &T) -> usize {
+    allocation_size(size_of::<T>()) + value.heap_bytes()
+}
+
+/// Boxes a value for the server, and books it.
+pub(super) fn adopt<T: Native>(value: T) -> *mut c_void {
+    T::native_type().values.fetch_add(1, Relaxed);
+    T::native_type().bytes.fetch_add(total_bytes(&value), Relaxed);
+    Box::into_raw(Box::new(value)).cast()
+}
+
+fn methods<T: Native>() -> raw::RedisModuleTypeMethods {
+    raw::RedisModuleTypeMethods {
+        version: 3,
+        rdb_load: Some(rdb_load::<T>),
+        rdb_save: Some(rdb_save::<T>),
+        aof_rewrite: Some(aof_rewrite::<T>),
+        mem_usage: Some(memory_usage::<T>),
+        digest: Some(digest::<T>),
+        free: Some(free::<T>),
+        free_effort: Some(free_effort::<T>),
+        copy: Some(copy::<T>),
+        defrag: Some(defrag::<T>),
+        // SAFETY: the other fields are integers and optional functions.
+        ..unsafe { mem::zeroed() }
+    }
+}
+
+/// Runs a callback's body on its value. `None` means that it panicked.
+///
+/// # Safety
+/// `value` must be a live `T` that nothing changes meanwhile.
+unsafe fn with<T, R>(value: *const c_void, body: impl FnOnce(&T) -> R) -> Option<R> {
+    // SAFETY: the caller vouches for the value.
+    guard(|| body(unsafe { &*value.cast() }))
+}
+
+unsafe extern "C" fn rdb_load<T: Native>(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
+    let load = || {
+        let value = stored::decode::<T>(&mut Rdb(io), version as u64);
+        value
+            .map(adopt)
+            .map_err(|error| {
+                log::warning(&format!("cannot load a {:?} value: {error}", T::native_type().name))
+            })
+            .ok()
+    };
+    guard(load).flatten().unwrap_or(null_mut())
+}
+
+unsafe extern "C" fn rdb_save<T: Native>(io: *mut RedisModuleIO, value: *mut c_void) {
+    // SAFETY: the server passes a value of this type.
+    unsafe { with(value, |value: &T| value.encode(&mut Rdb(io))) };
+}
+
+unsafe extern "C" fn aof_rewrite<T: Native>(
+    io: *mut RedisModuleIO,
+    key: *mut RedisModuleString,
+    value: *mut c_void,
+) {
+    // SAFETY: the server passes a value of this type, and a key that outlives the callback.
+    unsafe { with(value, |value: &T| value.rewrite(&mut Rewrite { io, key: Arg::from_raw(key) })) };
+}
+
+unsafe extern "C" fn memory_usage<T: Native>(value: *const c_void) -> usize {
+    // SAFETY: the server passes a value of this type.
+    unsafe { with(value, total_bytes::<T>) }.unwrap_or(0)
+}
+
+unsafe extern "C" fn digest<T: Native>(digest: *mut raw::RedisModuleDigest, value: *mut c_void) {
+    // SAFETY: the server passes a value of this type, and a live digest.
+    unsafe {
+        with(value, |value: &T| value.encode(&mut Digest(digest)));
+        api!(RedisModule_DigestEndSequence(digest));
+    }
+}
+
+/// May run on a background thread.
+unsafe extern "C" fn free<T: Native>(value: *mut c_void) {
+    // SAFETY: the server gives back a box from `adopt`, once.
+    let value = unsafe { Box::from_raw(value.cast::<T>()) };
+    guard(move || {
+        T::native_type().values.fetch_sub(1, Relaxed);
+        T::native_type().bytes.fetch_sub(total_bytes(&*value), Relaxed);
+        drop(value);
+    });
+}
+
+/// The server frees in the background above an effort of 64, which this makes 256 KiB.
+unsafe extern "C" fn free_effort<T: Native>(
+    _key: *mut RedisModuleString,
+    value: *const c_void,
+) -> usize {
+    // SAFETY: the server passes a value of this type.
+    1 + unsafe { memory_usage::<T>(value) } / 4096
+}
+
+unsafe extern "C" fn copy<T: Native>(
+    _from: *mut RedisModuleString,
+    _to: *mut RedisModuleString,
+    value: *const c_void,
+) -> *mut c_void {
+    // SAFETY: `COPY` runs on the main thread, and the detached context is never freed.
+    let server = unsafe { Server::new(server::detached()) };
+    let copy = |value: &T| {
+        let bytes = total_bytes(value);
+        let allowed =
+            server.has_flag(raw::REDISMODULE_CTX_FLAGS_SLAVE) || server.admit(0, bytes).is_ok();
+        (allowed && can_map(bytes)).then(|| adopt(value.clone()))
+    };
+    // SAFETY: the server passes a value of this type.
+    unsafe { with(value, copy) }.flatten().unwrap_or(null_mut())
+}
+
+unsafe extern "C" fn defrag<T: Native>(
+    context: *mut RedisModuleDefragCtx,
+    _key: *mut RedisModuleString,
+    place: *mut *mut c_void,
+) -> c_int {
+    let mut defrag = Defrag(context);
+    // SAFETY: `place` holds a box from `adopt`, which nothing else uses during the callback.
+    let value = unsafe {
+        *place = defrag.moved(*place);
+        &mut *(*place).cast::<T>()
+    };
+    guard(|| value.defragment(&mut defrag));
+    0
+}
+
+struct Defrag(*mut RedisModuleDefragCtx);
+
+impl Defrag {
+    /// # Safety
+    /// `block` must be the start of a block from the server's allocator. Only the result is
+    /// valid afterwards.
+    unsafe fn moved<T>(&mut self, block: *mut T) -> *mut T {
+        // SAFETY: the context is alive, and the caller vouches for the block.
+        let moved = unsafe { api!(RedisModule_DefragAlloc(self.0, block.cast())) };
+        if moved.is_null() { block } else { moved.cast() }
+    }
+}
+
+impl Defragmenter for Defrag {
+    fn relocate<T>(&mut self, vector: &mut Vec<T>) {
+        if vector.capacity() * size_of::<T>() == 0 || align_of::<T>() > 8 {
+            return;
+        }
+        let mut old = ManuallyDrop::new(mem::take(vector));
+        // SAFETY: with this alignment the buffer is a whole block, which moves with its content.
+        *vector =
+            unsafe { Vec::from_raw_parts(self.moved(old.as_mut_ptr()), old.len(), old.capacity()) };
+    }
+}
+
+/// The AOF being rewritten, at one key.
+pub struct Rewrite<'a> {
+    io: *mut RedisModuleIO,
+    key: Arg<'a>,
+}
+
+impl Rewrite<'_> {
+    /// Writes `command key args...`.
+    pub fn emit(&mut self, command: &CStr, args: &[&[u8]]) {
+        let args: Vec<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
+        // SAFETY: the handle is alive, and the arguments match the format.
+        unsafe {
+            api!(RedisModule_EmitAOF(
+                self.io,
+                command.as_ptr(),
+                c"sv".as_ptr(),
+                self.key.0,
+                args.as_ptr(),
+                args.len()
+            ))
+        };
+    }
+}
+
+pub const LOAD: Command = Command::internal(
+    c"SBX.LOAD",
+    5,
+    "key type version:int payload",
+    "Replaces a key with a value in its flat encoding.",
+    load,
+);
+
+#[derive(Debug, thiserror::Error)]
+#[error("ERR unknown type '{0}'")]
+struct UnknownType(Printable);
+
+impl Refusal for UnknownType {}
+
+fn load(call: &mut Call) -> Result {
+    let (name, type_name) = (call.args.required()?, call.args.required()?);
+    let version = call.args.required()?.integer("version", 0..=1023)?;
+    let flat = call.args.required()?.bytes();
+    let native_type =
+        registered_types().into_iter().find(|known| known.name.to_bytes() == type_name.bytes());
+    let native_type = native_type.ok_or_else(|| UnknownType(type_name.printable()))?;
+    call.server.admit(0, flat.len())?;
+
+    let mut key = call.db.write(name);
+    (native_type.load_flat)(&mut key, flat, version as u64)?;
+    call.server.propagate_verbatim();
+    key.commit(c"restore");
+    call.reply.ok();
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! Writes a reply as it is produced, in the client's protocol.
+
+use super::{Error, c_text};
+use redis_module::raw::RedisModuleCtx;
+use std::ffi::{CStr, c_int, c_long};
+use std::marker::PhantomData;
+
+pub struct Reply<'a> {
+    context: *mut RedisModuleCtx,
+    /// Elements that the client still waits for. If the handler fails they all become errors,
+    /// so that the connection stays in step.
+    owed: usize,
+    lifetime: PhantomData<&'a ()>,
+}
+
+/// Sends one element through an API function that takes the context first.
+macro_rules! send {
+    ($reply:ident, $function:ident($($argument:expr),*)) => {{
+        $reply.owed -= 1;
+        // SAFETY: the context outlives the reply, and the server copies what it is given.
+        unsafe { api!($function($reply.context $(, $argument)*)) };
+    }};
+}
+
+impl Reply<'_> {
+    /// # Safety
+    /// `context` must belong to a client that waits for one reply, and outlive the result.
+    pub(super) unsafe fn new(context: *mut RedisModuleCtx) -> Self {
+        Self { context, owed: 1, lifetime: PhantomData }
+    }
+
+    pub fn ok(&mut self) {
+        self.simple(c"OK");
+    }
+
+    pub fn simple(&mut self, text: &CStr) {
+        send!(self, RedisModule_ReplyWithSimpleString(text.as_ptr()));
+    }
+
+    pub fn bulk(&mut self, bytes: impl AsRef<[u8]>) {
+        let bytes = bytes.as_ref();
+        send!(self, RedisModule_ReplyWithStringBuffer(bytes.as_ptr().cast(), bytes.len()));
+    }
+
+    #[inline]
+    pub fn integer(&mut self, value: i64) {
+        send!(self, RedisModule_ReplyWithLongLong(value));
+    }
+
+    /// An unsigned integer, saturated at the largest that the protocol carries.
+    #[inline]
+    pub fn count(&mut self, value: impl TryInto<i64>) {
+        self.integer(value.try_into().unwrap_or(i64::MAX));
+    }
+
+    pub fn double(&mut self, value: f64) {
+        send!(self, RedisModule_ReplyWithDouble(value));
+    }
+
+    pub fn null(&mut self) {
+        send!(self, RedisModule_ReplyWithNull());
+    }
+
+    /// `value` written by `write`, or null.
+    pub fn optional<T>(&mut self, value: Option<T>, write: impl FnOnce(&mut Self, T)) {
+        match value {
+            Some(value) => write(self, value),
+            None => self.null(),
+        }
+    }
+
+    /// A boolean in RESP3; 0 or 1 in RESP2, and on Redis 6.2, whose modules have no booleans.
+    #[inline]
+    pub fn boolean(&mut self, value: bool) {
+        match offered!(RedisModule_ReplyWithBool) {
+            Some(_) => send!(self, RedisModule_ReplyWithBool(c_int::from(value))),
+            None => self.integer(value.into()),
+        }
+    }
+
+    /// Opens an array whose `len` elements follow.
+    #[inline]
+    pub fn array(&mut self, len: usize) {
+        send!(self, RedisModule_ReplyWithArray(len as c_long));
+        self.owed += len;
+    }
+
+    /// Opens a map whose names and values follow; a flat array in RESP2 and on Redis 6.2.
+    pub fn map(&mut self, pairs: usize) {
+        if offered!(RedisModule_ReplyWithMap).is_none() {
+            return self.array(2 * pairs);
+        }
+        send!(self, RedisModule_ReplyWithMap(pairs as c_long));
+        self.owed += 2 * pairs;
+    }
+
+    /// Writes the name of a map's next field, whose value follows.
+    pub fn field(&mut self, name: &CStr) -> &mut Self {
+        self.simple(name);
+        self
+    }
+
+    #[cold]
+    pub fn error(&mut self, error: &Error) {
+        if *error == Error::Arity {
+            return send!(self, RedisModule_WrongArity());
+        }
+        let text = c_text(&error.to_string());
+        send!(self, RedisModule_ReplyWithError(text.as_ptr()));
+    }
+
+    /// Ends the reply with the handler's outcome, which is `None` after a panic.
+    #[inline]
+    pub(super) fn conclude(&mut self, outcome: Option<Result<(), Error>>) {
+        if let Err(error) = outcome.unwrap_or(Err(Error::Panic)) {
+            while self.owed > 0 {
+                self.error(&error);
+            }
+        }
+    }
+}

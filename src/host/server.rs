@@ -1,0 +1,142 @@
+//! The server as one command sees it: its state, and the way to its replicas and its AOF.
+
+use super::string::OwnedString;
+use super::{Access, Arg, Error, OK, Result, look_up};
+use redis_module::raw::{self, RedisModuleCtx};
+use std::cell::OnceCell;
+use std::ffi::{CStr, c_int};
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+static DETACHED: AtomicPtr<RedisModuleCtx> = AtomicPtr::new(null_mut());
+
+/// A context that belongs to no client, for callbacks that are given none. Null until loaded.
+pub(super) fn detached() -> *mut RedisModuleCtx {
+    DETACHED.load(Ordering::Relaxed)
+}
+
+pub struct Server<'a> {
+    pub(super) context: *mut RedisModuleCtx,
+    /// Asked at most once, as the call is not free.
+    flags: OnceCell<u32>,
+    lifetime: PhantomData<&'a ()>,
+}
+
+impl Server<'_> {
+    /// # Safety
+    /// `context` must outlive the result, which must stay on the server's main thread.
+    pub(super) unsafe fn new(context: *mut RedisModuleCtx) -> Self {
+        Self { context, flags: OnceCell::new(), lifetime: PhantomData }
+    }
+
+    pub(super) fn create_detached_context(&self) {
+        // SAFETY: the context is alive. The new one is kept for as long as the module is.
+        let context = unsafe { api!(RedisModule_GetDetachedThreadSafeContext(self.context)) };
+        DETACHED.store(context, Ordering::Relaxed);
+    }
+
+    /// Whether any of `flags` is set.
+    pub(super) fn has_flag(&self, flags: u32) -> bool {
+        // SAFETY: the context is alive.
+        let ask = || unsafe { api!(RedisModule_GetContextFlags(self.context)) } as u32;
+        self.flags.get_or_init(ask) & flags != 0
+    }
+
+    /// Whether the client can be sent maps.
+    pub fn sends_maps(&self) -> bool {
+        self.has_flag(raw::REDISMODULE_CTX_FLAGS_RESP3)
+    }
+
+    /// Whether the command was accepted elsewhere and must be obeyed here: it comes from a
+    /// primary, an AOF, or the node that a slot is being imported from.
+    pub fn is_replaying(&self) -> bool {
+        type MustObey = unsafe extern "C" fn(*mut RedisModuleCtx) -> c_int;
+        static MUST_OBEY: LazyLock<Option<MustObey>> =
+            // SAFETY: this is the function's type in Valkey, whose flags miss slot imports.
+            LazyLock::new(|| unsafe { look_up(c"ValkeyModule_MustObeyClient") });
+
+        self.has_flag(raw::REDISMODULE_CTX_FLAGS_REPLICATED | raw::REDISMODULE_CTX_FLAGS_LOADING)
+            // SAFETY: the context is alive.
+            || MUST_OBEY.is_some_and(|must_obey| unsafe { must_obey(self.context) } != 0)
+    }
+
+    /// Checks the caller's ACL for a key that the server was not told about.
+    pub fn require_access(&self, key: Arg, access: Access) -> Result {
+        let Some(check) =
+            offered!(RedisModule_ACLCheckKeyPermissions).filter(|_| !self.is_replaying())
+        else {
+            return Ok(());
+        };
+        // SAFETY: a server with that function has the others; each object is freed after its use.
+        let allowed = unsafe {
+            let name = api!(RedisModule_GetCurrentUserName(self.context));
+            if name.is_null() {
+                return Ok(());
+            }
+            let user = api!(RedisModule_GetModuleUserFromUserName(name));
+            api!(RedisModule_FreeString(self.context, name));
+            let allowed = !user.is_null() && check(user, key.0, access.key_flags() as c_int) == OK;
+            if !user.is_null() {
+                api!(RedisModule_FreeModuleUser(user));
+            }
+            allowed
+        };
+        if allowed { Ok(()) } else { Err(Error::NoPermission(key.printable())) }
+    }
+
+    /// Numeric fields of one `INFO` section; 0 for a field that is not there.
+    pub(super) fn info_numbers<const N: usize>(
+        &self,
+        section: &CStr,
+        fields: [&CStr; N],
+    ) -> [u64; N] {
+        // SAFETY: the context is alive, and the snapshot is freed after its last use.
+        unsafe {
+            let info = api!(RedisModule_GetServerInfo(self.context, section.as_ptr()));
+            let read = |field: &CStr| {
+                api!(RedisModule_ServerInfoGetFieldUnsigned(info, field.as_ptr(), null_mut()))
+            };
+            let numbers = fields.map(read);
+            api!(RedisModule_FreeServerInfo(self.context, info));
+            numbers
+        }
+    }
+
+    /// Sends the running command, as it came, to the replicas and the AOF.
+    #[inline]
+    pub fn propagate_verbatim(&self) {
+        // SAFETY: the context is alive.
+        unsafe { api!(RedisModule_ReplicateVerbatim(self.context)) };
+    }
+
+    /// Sends `command key args...` to the replicas and the AOF.
+    #[inline]
+    pub fn propagate(&self, command: &CStr, key: Arg, args: &[&[u8]]) {
+        let (context, command) = (self.context, command.as_ptr());
+        // SAFETY: the arguments match the formats: a string, then a buffer or a string vector.
+        unsafe {
+            if let [only] = args {
+                api!(RedisModule_Replicate(
+                    context,
+                    command,
+                    c"sb".as_ptr(),
+                    key.0,
+                    only.as_ptr(),
+                    only.len()
+                ));
+            } else {
+                let args: Vec<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
+                api!(RedisModule_Replicate(
+                    context,
+                    command,
+                    c"sv".as_ptr(),
+                    key.0,
+                    args.as_ptr(),
+                    args.len()
+                ));
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Settings: load arguments everywhere, and `CONFIG` parameters where the server has them.
+
+use super::panic::guard;
+use super::string::OwnedString;
+use super::{Arg, ERR, OK, Server, c_text};
+use redis_module::raw::{self, RedisModuleString};
+use std::cell::Cell;
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr::{self, null_mut};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub struct Setting {
+    pub name: &'static str,
+    /// Another name for it as a load argument.
+    pub alias: Option<&'static str>,
+    /// Whether it is a peer's, whose configuration files use it with no module prefix.
+    pub borrowed: bool,
+    pub domain: Domain,
+    pub default: &'static str,
+    value: AtomicU64,
+}
+
+pub enum Domain {
+    /// The least and the greatest value.
+    Integer(u64, u64),
+    /// Between 0 and 1, exclusive. Anything above the given ceiling becomes the ceiling.
+    Probability(f64),
+    Choice(&'static [&'static str]),
+}
+
+impl Setting {
+    pub const fn new(name: &'static str, domain: Domain, default: &'static str) -> Self {
+        Self { name, alias: None, borrowed: false, domain, default, value: AtomicU64::new(0) }
+    }
+
+    pub const fn borrowed(self, alias: Option<&'static str>) -> Self {
+        Self { alias, borrowed: true, ..self }
+    }
+
+    /// The integer, or the index of the choice.
+    pub fn integer(&self) -> u64 {
+        self.value.load(Relaxed)
+    }
+
+    pub fn probability(&self) -> f64 {
+        f64::from_bits(self.integer())
+    }
+
+    pub(super) fn is_named(&self, name: Arg) -> bool {
+        name.is(self.name) || self.alias.is_some_and(|alias| name.is(alias))
+    }
+
+    pub(super) fn set(&self, text: Arg) -> Result<(), String> {
+        let value = match self.domain {
+            Domain::Integer(min, max) => text
+                .parse()
+                .filter(|value| (min..=max).contains(value))
+                .ok_or(format!("an integer from {min} to {max}")),
+            Domain::Probability(ceiling) => {
+                let value = text.double().filter(|&value| 0.0 < value && value < 1.0);
+                value.map(|value| value.min(ceiling).to_bits()).ok_or("between 0 and 1".into())
+            }
+            Domain::Choice(names) => names
+                .iter()
+                .position(|name| text.is(name))
+                .map(|index| index as u64)
+                .ok_or(names.join(" or ")),
+        };
+        let value = value.map_err(|valid| {
+            format!("{} must be {valid}, not '{}'", self.name, text.printable())
+        })?;
+        self.value.store(value, Relaxed);
+        Ok(())
+    }
+
+    fn text(&self) -> String {
+        match self.domain {
+            Domain::Integer(..) => self.integer().to_string(),
+            Domain::Probability(_) => self.probability().to_string(),
+            Domain::Choice(names) => names[self.integer() as usize].into(),
+        }
+    }
+
+    /// Makes it a `CONFIG` parameter. What the load arguments left is its default, so that a
+    /// configuration line, which `CONFIG REWRITE` may have written, takes precedence.
+    pub(super) fn register(&'static self, server: &Server, module: &str, family_is_active: bool) {
+        let Some(register) = offered!(RedisModule_RegisterStringConfig) else { return };
+        let default = c_text(&self.text());
+        let register = |name: &str, flags: u32| {
+            let (name, setting) = (c_text(name), ptr::from_ref(self).cast_mut().cast());
+            // SAFETY: the module is loading, the server copies the strings, and `self` is static.
+            OK == unsafe {
+                register(
+                    server.context,
+                    name.as_ptr(),
+                    default.as_ptr(),
+                    flags,
+                    Some(get),
+                    Some(set),
+                    None,
+                    setting,
+                )
+            }
+        };
+        // Unprefixed names came with Redis 8, as did `LoadDefaultConfigs`.
+        let unprefixed =
+            self.borrowed && family_is_active && offered!(RedisModule_LoadDefaultConfigs).is_some();
+        let both_names = format!("{module}.{0}|{0}", self.name);
+        if !(unprefixed && register(&both_names, raw::REDISMODULE_CONFIG_UNPREFIXED)) {
+            register(self.name, raw::REDISMODULE_CONFIG_DEFAULT);
+        }
+    }
+}
+
+unsafe extern "C" fn get(_name: *const c_char, setting: *mut c_void) -> *mut RedisModuleString {
+    // The server copies the answer at once, and leaves freeing it to the module.
+    thread_local!(static LAST_ANSWER: Cell<Option<OwnedString>> = const { Cell::new(None) });
+    // SAFETY: this is the pointer given at registration.
+    let setting = unsafe { &*setting.cast::<Setting>() };
+    let answer = || {
+        let answer = OwnedString::new(setting.text().as_bytes());
+        let pointer = answer.as_arg().0;
+        LAST_ANSWER.set(Some(answer));
+        pointer
+    };
+    guard(answer).unwrap_or(null_mut())
+}
+
+unsafe extern "C" fn set(
+    _name: *const c_char,
+    text: *mut RedisModuleString,
+    setting: *mut c_void,
+    error: *mut *mut RedisModuleString,
+) -> c_int {
+    // SAFETY: this is the pointer given at registration, and the text outlives the callback.
+    let (setting, text) = unsafe { (&*setting.cast::<Setting>(), Arg::from_raw(text)) };
+    match guard(|| setting.set(text)) {
+        Some(Ok(())) => return OK,
+        // SAFETY: the server provides the place, and frees the string.
+        Some(Err(message)) => unsafe { *error = OwnedString::new(message.as_bytes()).into_raw() },
+        None => {}
+    }
+    ERR
+}

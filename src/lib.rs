@@ -1,0 +1,30 @@
+//! Sluicebox: a module for Redis and Valkey. `docs/architecture.md` is the map.
+
+mod commands;
+#[allow(unsafe_code)]
+mod host;
+#[cfg(test)]
+mod manual;
+mod structures;
+
+use redis_module::raw::{RedisModuleCtx, RedisModuleString};
+use std::ffi::c_int;
+
+static FAMILIES: &[&host::Family] = &[
+    &commands::bloom::FAMILY,
+    &commands::limiter::FAMILY,
+    &commands::distinct::FAMILY,
+    &commands::slot::FAMILY,
+];
+
+/// The server's way in.
+#[allow(unsafe_code)]
+#[unsafe(export_name = "RedisModule_OnLoad")]
+unsafe extern "C" fn on_load(
+    context: *mut RedisModuleCtx,
+    argv: *mut *mut RedisModuleString,
+    argc: c_int,
+) -> c_int {
+    // SAFETY: these are the server's arguments.
+    unsafe { host::load(c"sluicebox", FAMILIES, context, argv, argc) }
+}

@@ -1,0 +1,280 @@
+//! Scalable Bloom filters (Almeida, Baquero, Preguiça and Hutchison, 2007), in two layouts.
+//!
+//! A filter is a list of layers, oldest first. Items go into the newest; when that has reached
+//! its capacity, a larger one with a tighter error rate follows. An item is present if any layer
+//! holds it, so the layers' error rates add up to at most the filter's.
+
+mod ageing;
+mod blocked;
+mod blocked_format;
+mod blocked_size;
+mod classic;
+mod classic_format;
+mod layer;
+mod merge;
+#[cfg(test)]
+mod tests;
+
+pub use ageing::{Ageing, MAX_WINDOW_SECONDS};
+pub use blocked_format::BlockedFilter;
+pub use classic_format::ClassicFilter;
+pub use layer::Layer;
+
+use super::batch::{self, BATCH, Subset};
+use super::memory::{Budget, Defragmenter, FieldTooLong, OutOfMemory, allocation_size, footprint};
+use ageing::Window;
+use arrayvec::ArrayVec;
+
+pub const MAX_ERROR_RATE: f64 = 0.25;
+pub const MAX_EXPANSION: u32 = 32_768;
+
+/// For an ageing filter, the most in each generation.
+pub const MAX_LAYERS: usize = 2048;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// Ours: an item's bits lie in a few cache lines.
+    Blocked,
+    /// RedisBloom's: they lie anywhere.
+    Classic,
+}
+
+impl Layout {
+    pub const fn max_capacity(self) -> u64 {
+        match self {
+            Self::Blocked => 1 << 40,
+            Self::Classic => 1 << 30,
+        }
+    }
+
+    #[inline(always)]
+    fn hash(self, items: &[&[u8]]) -> ArrayVec<Hash, BATCH> {
+        match self {
+            Self::Blocked => items.iter().map(|item| blocked::hash(item)).collect(),
+            Self::Classic => items.iter().map(|item| classic::hash(item)).collect(),
+        }
+    }
+}
+
+/// An item's hash, from which all its probes in all layers follow.
+type Hash = [u64; 2];
+
+/// Everything that decides what a new filter looks like.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Plan {
+    pub layout: Layout,
+    pub error_rate: f64,
+    pub capacity: u64,
+    /// How much larger each layer is than the last; 0 if the filter does not scale.
+    pub expansion: u32,
+    /// Needs the blocked layout.
+    pub ageing: Option<Ageing>,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BloomError {
+    #[error("ERR non scaling filter is full")]
+    Full,
+    #[error("ERR filter is full: it has reached the limit of {MAX_LAYERS} layers")]
+    TooManyLayers,
+    #[error("ERR filter is full: the error rate of its layers cannot be tightened further")]
+    RateExhausted,
+    #[error("ERR error rate must be at least {:e}", blocked_size::MIN_ERROR_RATE)]
+    RateTooLow,
+    #[error("ERR an ageing filter cannot be merged")]
+    MergeAgeing,
+    #[error(
+        "ERR filters to merge must have the same layout, error rate, capacity, expansion and number of layers"
+    )]
+    MergeUnequal,
+    #[error("ERR the union would be too full to keep the error rate")]
+    MergeTooFull,
+    #[error(transparent)]
+    FieldTooLong(#[from] FieldTooLong),
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
+}
+
+/// What came of adding a batch.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Added {
+    /// The items that were not present before.
+    pub new: Subset,
+    pub changed: bool,
+    /// The position of the item that did not fit, and why. Later items were not looked at.
+    pub refused: Option<(usize, BloomError)>,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Filter {
+    layout: Layout,
+    error_rate: f64,
+    expansion: u32,
+    layers: Vec<Layer>,
+    window: Option<Box<Window>>,
+    /// The heap memory of the layers' arrays.
+    array_bytes: usize,
+}
+
+impl Filter {
+    pub fn new(plan: Plan, budget: &dyn Budget) -> Result<Self, BloomError> {
+        if plan.layout == Layout::Blocked && plan.error_rate < blocked_size::MIN_ERROR_RATE {
+            return Err(BloomError::RateTooLow);
+        }
+        let window = plan.ageing.map(|ageing| Box::new(Window::new(ageing, plan.capacity)));
+        let capacity =
+            window.as_ref().map_or(plan.capacity, |window| window.first_layer_capacity());
+        let mut filter =
+            Self::from_layers(plan.layout, plan.error_rate, plan.expansion, Vec::new(), window);
+        filter.push_layer(capacity, budget)?;
+        Ok(filter)
+    }
+
+    fn from_layers(
+        layout: Layout,
+        error_rate: f64,
+        expansion: u32,
+        mut layers: Vec<Layer>,
+        window: Option<Box<Window>>,
+    ) -> Self {
+        layers.shrink_to_fit();
+        let array_bytes = layers.iter().map(|layer| footprint(&layer.bits)).sum();
+        Self { layout, error_rate, expansion, layers, window, array_bytes }
+    }
+
+    /// Which of a batch of items are present. `now_ms` is asked only by an ageing filter.
+    #[inline]
+    pub fn contains(&self, items: &[&[u8]], now_ms: impl FnOnce() -> u64) -> Subset {
+        layer::find(self.live_layers(now_ms), &self.layout.hash(items), batch::first(items.len()))
+    }
+
+    /// Adds a batch of items, in order. An ageing filter takes them into the generation that
+    /// [`Self::advance`] last opened.
+    #[inline]
+    pub fn add(&mut self, items: &[&[u8]], budget: &dyn Budget) -> Added {
+        let hashes = self.layout.hash(items);
+        let mut pending = batch::first(items.len());
+        let (aged, current) = self.layers.split_at(self.generation_start());
+        // An item that only older generations hold is not new, but goes in again.
+        let known = layer::find(aged, &hashes, pending);
+        pending &=
+            !layer::find(current.split_last().map_or(&[], |(_, full)| full), &hashes, pending);
+
+        let (mut written, mut refused) = (0, None);
+        while pending != 0 {
+            let (start, allowance) = (self.generation_start(), self.allowance());
+            if let Some(newest) = self.layers[start..].last_mut() {
+                let room = newest.room().min(allowance);
+                written |= newest.insert(&hashes, &mut pending, room);
+                if pending != 0 {
+                    pending &=
+                        !layer::find(&self.layers[self.layers.len() - 1..], &hashes, pending);
+                }
+            }
+            if pending != 0
+                && let Err(error) = self.grow(budget)
+            {
+                refused = Some((pending.trailing_zeros() as usize, error));
+                break;
+            }
+        }
+        Added { new: written & !known, changed: written != 0, refused }
+    }
+
+    /// How many more items the filter may take, if it does not scale.
+    #[inline]
+    fn allowance(&self) -> u64 {
+        match &self.window {
+            _ if self.expansion > 0 => u64::MAX,
+            Some(window) => window
+                .capacity
+                .saturating_sub(total_items(&self.layers[window.oldest_generation_len()..])),
+            None => self.layers.last().map_or(0, Layer::room),
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, budget: &dyn Budget) -> Result<(), BloomError> {
+        if self.allowance() == 0 {
+            return Err(BloomError::Full);
+        }
+        let capacity = match (self.layers[self.generation_start()..].last(), &self.window) {
+            (Some(newest), _) => newest.capacity.saturating_mul(self.expansion.max(1).into()),
+            (None, window) => window.as_ref().map_or(1, |window| window.first_layer_capacity()),
+        };
+        self.push_layer(capacity, budget)
+    }
+
+    fn push_layer(&mut self, capacity: u64, budget: &dyn Budget) -> Result<(), BloomError> {
+        let ordinal = self.layers.len() - self.generation_start();
+        if ordinal >= MAX_LAYERS {
+            return Err(BloomError::TooManyLayers);
+        }
+        let error_rate = match (self.layout, self.layers.last()) {
+            _ if self.window.is_some() => self.error_rate * ageing::share_of_error_rate(ordinal),
+            _ if self.expansion == 0 => self.error_rate,
+            (Layout::Blocked, _) => self.error_rate * blocked_size::share_of_error_rate(ordinal),
+            (Layout::Classic, newest) => {
+                newest.map_or(self.error_rate, |newest| newest.error_rate) / 2.0
+            }
+        };
+        if error_rate == 0.0 {
+            return Err(BloomError::RateExhausted);
+        }
+        let layer = Layer::new(self.layout, capacity, error_rate, self.heap_bytes(), budget)?;
+        self.array_bytes += footprint(&layer.bits);
+        self.layers.reserve_exact(1);
+        self.layers.push(layer);
+        self.window.iter_mut().for_each(|window| window.count_new_layer());
+        Ok(())
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// The error rate that was asked for.
+    pub fn error_rate(&self) -> f64 {
+        self.error_rate
+    }
+
+    pub fn expansion(&self) -> Option<u32> {
+        Some(self.expansion).filter(|&expansion| expansion > 0)
+    }
+
+    /// How many items fit in the present layers; for an ageing filter, in each window.
+    pub fn capacity(&self) -> u64 {
+        let of_layers =
+            || self.layers.iter().fold(0, |sum: u64, layer| sum.saturating_add(layer.capacity));
+        self.window.as_ref().map_or_else(of_layers, |window| window.capacity)
+    }
+
+    /// The size before the allocator's rounding, which is what RedisBloom reports.
+    pub fn size_bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.layers.iter().map(|layer| size_of::<Layer>() + layer.bits.len()).sum::<usize>()
+    }
+
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        let window = self.window.as_ref().map_or(0, |_| allocation_size(size_of::<Window>()));
+        self.array_bytes + footprint(&self.layers) + window
+    }
+
+    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        defragmenter.relocate(&mut self.layers);
+        self.layers.iter_mut().for_each(|layer| defragmenter.relocate(&mut layer.bits));
+    }
+}
+
+pub fn total_items(layers: &[Layer]) -> u64 {
+    layers.iter().fold(0, |sum, layer| sum.saturating_add(layer.items))
+}
+
+/// The chance that an item never added is taken for present, given what the layers hold now.
+pub fn expected_error_rate(layers: &[Layer]) -> f64 {
+    layers
+        .iter()
+        .map(|layer| layer.expected_error_rate(layer.items))
+        .fold(0.0, |any, one| any + one - any * one)
+}

@@ -1,0 +1,177 @@
+//! Distinct counters: exact while small, then UltraLogLog (Ertl, arXiv:2308.16862).
+//!
+//! Items are hashed and mapped to registers as Redis's HyperLogLog does it, so counters merge
+//! with stock PF strings, and can be turned into them.
+
+mod estimate;
+mod overlap;
+mod registers;
+mod stock;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod union;
+
+pub use overlap::Overlap;
+pub use stock::{STOCK_PRECISION, StockError};
+pub use union::Union;
+
+use super::memory::{Defragmenter, footprint};
+use super::murmur;
+use super::stored::{DecodeError, Reader, Stored, Writer, require};
+use estimate::Running;
+use registers::Registers;
+use std::ops::RangeInclusive;
+use tokens::Tokens;
+
+/// A counter has up to 2^precision registers.
+pub const PRECISIONS: RangeInclusive<u8> = 10..=18;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Counter {
+    Exact { precision: u8, tokens: Tokens },
+    Sketch { registers: Registers, running: Running },
+}
+
+impl Default for Counter {
+    fn default() -> Self {
+        Self::new(STOCK_PRECISION)
+    }
+}
+
+impl Counter {
+    pub fn new(precision: u8) -> Self {
+        Self::Exact { precision, tokens: Tokens::default() }
+    }
+
+    /// Returns whether the counter changed.
+    #[inline]
+    pub fn extend<'a>(&mut self, items: impl IntoIterator<Item = &'a [u8]>) -> bool {
+        items
+            .into_iter()
+            .fold(false, |changed, item| self.add_hash(murmur::hash64(item, 0xadc8_3b19)) | changed)
+    }
+
+    #[inline(always)]
+    fn add_hash(&mut self, hash: u64) -> bool {
+        match self {
+            Self::Sketch { registers, running } => {
+                registers.add(hash).map(|change| running.record(registers, change)).is_some()
+            }
+            Self::Exact { .. } => self.add_token(hash),
+        }
+    }
+
+    fn add_token(&mut self, hash: u64) -> bool {
+        let Self::Exact { precision, tokens } = self else { return false };
+        let changed = tokens.insert(hash);
+        if tokens.len() > tokens::limit(*precision) {
+            let registers = Registers::from_hashes(*precision, tokens.hashes());
+            *self = Self::sketch(registers, tokens.len() as f64);
+        }
+        changed
+    }
+
+    fn sketch(registers: Registers, estimate: f64) -> Self {
+        Self::Sketch { running: Running::new(&registers.histogram(), estimate), registers }
+    }
+
+    /// A sketch whose running estimate starts from what its registers say.
+    fn estimated(registers: Registers) -> Self {
+        let histogram = registers.histogram();
+        Self::Sketch { running: Running::new(&histogram, histogram.estimate()), registers }
+    }
+
+    pub fn count(&self) -> u64 {
+        match self {
+            Self::Exact { tokens, .. } => tokens.len() as u64,
+            Self::Sketch { running, .. } => running.estimate.round() as u64,
+        }
+    }
+
+    pub fn precision(&self) -> u8 {
+        match self {
+            Self::Exact { precision, .. } => *precision,
+            Self::Sketch { registers, .. } => registers.precision(),
+        }
+    }
+
+    /// Whether a stock PF string went into it, which leaves it with stock's accuracy.
+    pub fn is_stock_grade(&self) -> bool {
+        matches!(self, Self::Sketch { registers, .. } if !registers.has_history())
+    }
+
+    /// Whether the two have seen the same, as far as either can tell.
+    pub fn has_state_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Sketch { registers, .. }, Self::Sketch { registers: others, .. }) => {
+                registers == others
+            }
+            _ => self == other,
+        }
+    }
+
+    /// Its registers at a precision no higher than its own.
+    fn registers_at(&self, precision: u8) -> Registers {
+        match self {
+            Self::Exact { tokens, .. } => Registers::from_hashes(precision, tokens.hashes()),
+            Self::Sketch { registers, .. } => registers.folded(precision),
+        }
+    }
+}
+
+const EXACT: u64 = 0;
+const SKETCH: u64 = 1;
+const STOCK_GRADE_SKETCH: u64 = 2;
+
+impl Stored for Counter {
+    const VERSION: u16 = 1;
+
+    fn encode(&self, out: &mut impl Writer) {
+        out.unsigned(self.precision().into());
+        match self {
+            Self::Exact { tokens, .. } => {
+                out.unsigned(EXACT);
+                out.bytes(&tokens.to_bytes());
+            }
+            Self::Sketch { registers, running } => {
+                out.unsigned(if registers.has_history() { SKETCH } else { STOCK_GRADE_SKETCH });
+                out.bytes(registers.as_bytes());
+                out.double(running.estimate);
+            }
+        }
+    }
+
+    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
+        let (precision, form, bytes) = (input.narrow()?, input.unsigned()?, input.bytes()?);
+        require(PRECISIONS.contains(&precision), "the precision is out of range")?;
+        require(form <= STOCK_GRADE_SKETCH, "the form is unknown")?;
+        if form == EXACT {
+            require(bytes.len() <= 4 * tokens::limit(precision), "there are too many tokens")?;
+            return Ok(Self::Exact { precision, tokens: Tokens::from_bytes(&bytes)? });
+        }
+        require(
+            bytes.len() == 1 << precision,
+            "the number of registers does not suit the precision",
+        )?;
+        let (registers, estimate) = (Registers::from_bytes(bytes, form == SKETCH), input.double()?);
+        let histogram = registers.histogram();
+        require(histogram.is_possible(), "a register has an impossible value")?;
+        require(estimate.is_finite() && estimate >= 0.0, "the estimate is out of range")?;
+        Ok(Self::Sketch { running: Running::new(&histogram, estimate), registers })
+    }
+
+    fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Exact { tokens, .. } => footprint(&tokens.0),
+            Self::Sketch { registers, .. } => footprint(&registers.bytes),
+        }
+    }
+
+    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        match self {
+            Self::Exact { tokens, .. } => defragmenter.relocate(&mut tokens.0),
+            Self::Sketch { registers, .. } => defragmenter.relocate(&mut registers.bytes),
+        }
+    }
+}

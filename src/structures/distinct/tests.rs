@@ -1,0 +1,248 @@
+use super::*;
+use crate::structures::simd::assert_levels_agree;
+use crate::structures::stored::check_codec;
+use std::ops::Range;
+
+fn counter(precision: u8, ids: Range<u64>) -> Counter {
+    let mut counter = Counter::new(precision);
+    add(&mut counter, ids);
+    counter
+}
+
+fn add(counter: &mut Counter, ids: Range<u64>) {
+    ids.for_each(|id| _ = counter.extend([&id.to_le_bytes()[..]]));
+}
+
+fn union<'a>(counters: impl IntoIterator<Item = &'a Counter>) -> Counter {
+    let mut union = Union::default();
+    counters.into_iter().for_each(|counter| union.absorb(counter));
+    union.finish()
+}
+
+fn as_stock(counter: &Counter) -> Counter {
+    Counter::from_stock(&counter.to_stock().unwrap()).unwrap()
+}
+
+fn from_registers_alone(counter: &Counter) -> Counter {
+    Counter::estimated(counter.registers_at(counter.precision()))
+}
+
+/// Checks relative errors against a bound on their RMS, and their mean against zero.
+#[track_caller]
+fn assert_accurate(counts: &[u64], truth: u64, rms_bound: f64) {
+    let errors = || counts.iter().map(|&count| count as f64 / truth as f64 - 1.0);
+    let trials = counts.len() as f64;
+    let (mean, rms) = (
+        errors().sum::<f64>() / trials,
+        (errors().map(|error| error * error).sum::<f64>() / trials).sqrt(),
+    );
+    assert!(rms <= rms_bound, "RMS error {rms} at {truth}");
+    let rounding = 0.5 / truth as f64;
+    assert!(mean.abs() <= 4.0 * rms / trials.sqrt() + rounding, "bias {mean} at {truth}");
+}
+
+#[test]
+fn small_counts_are_exact_at_about_four_bytes_an_item() {
+    let inexact = (0..1000)
+        .filter(|trial| counter(14, trial << 32..(trial << 32) + 2000).count() != 2000)
+        .count();
+    assert!(inexact <= 3, "{inexact} of 1000 met a collision");
+    for items in [100, 1000, 2000] {
+        assert!(counter(14, 0..items).heap_bytes() as f64 <= 4.5 * items as f64);
+    }
+    assert_eq!(counter(14, 0..100_000).heap_bytes(), 16_384);
+}
+
+#[test]
+fn counts_are_accurate_and_unbiased_through_the_change_of_form() {
+    let sizes = [2048, 2049, 2100, 3000, 10_000, 30_000, 100_000];
+    let mut counts = sizes.map(|_| [Vec::new(), Vec::new()]);
+    for start in (0..1000).map(|trial| trial << 32) {
+        let (mut counter, mut added) = (Counter::default(), 0);
+        for (size, [direct, merged]) in sizes.into_iter().zip(&mut counts) {
+            add(&mut counter, start + std::mem::replace(&mut added, size)..start + size);
+            direct.push(counter.count());
+            merged.push(from_registers_alone(&counter).count());
+        }
+    }
+    for (size, [direct, merged]) in sizes.into_iter().zip(counts) {
+        assert_accurate(&direct, size, 0.0055);
+        assert_accurate(&merged, size, 0.0065);
+    }
+}
+
+/// A counter fed `items` random hashes. Only the first arrival of each rank in each register
+/// matters, and those can be drawn directly.
+fn simulated(items: f64, random: &mut fastrand::Rng) -> Counter {
+    let mut arrivals = Vec::new();
+    for index in 0..1_u64 << 14 {
+        let mut of_register = Vec::new();
+        for zeros in 0..40 {
+            let time = -(1.0 - random.f64()).ln() * (1_u64 << (15 + zeros)) as f64;
+            if time <= items {
+                of_register.push((time.to_bits(), index | 1 << (14 + zeros)));
+            }
+        }
+        arrivals.append(&mut of_register);
+    }
+    arrivals.sort_unstable();
+    let mut counter = Counter::sketch(Registers::from_hashes(14, std::iter::empty()), 0.0);
+    arrivals.into_iter().for_each(|(_, hash)| _ = counter.add_hash(hash));
+    counter
+}
+
+#[test]
+fn counts_are_accurate_and_unbiased_at_a_billion() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let counters: Vec<_> = (0..600).map(|_| simulated(1e9, &mut random)).collect();
+    let counts = |view: fn(&Counter) -> Counter| {
+        counters.iter().map(|counter| view(counter).count()).collect::<Vec<_>>()
+    };
+    assert_accurate(&counts(Counter::clone), 1_000_000_000, 0.0055);
+    assert_accurate(&counts(from_registers_alone), 1_000_000_000, 0.0065);
+    assert_accurate(&counts(as_stock), 1_000_000_000, 0.0088);
+}
+
+#[test]
+fn counting_goes_on_accurately_after_a_merge() {
+    let (mut native, mut mixed) = (Vec::new(), Vec::new());
+    for start in (0..300).map(|trial| trial << 32) {
+        let (a, b) =
+            (counter(14, start..start + 30_000), counter(14, start + 20_000..start + 50_000));
+        for (counts, b) in [(&mut native, b.clone()), (&mut mixed, as_stock(&b))] {
+            let mut merged = union([&a, &b]);
+            add(&mut merged, start + 10_000..start + 80_000);
+            counts.push(merged.count());
+        }
+    }
+    assert_accurate(&native, 80_000, 0.0065);
+    assert_accurate(&mixed, 80_000, 0.0081);
+}
+
+#[test]
+fn a_union_is_what_its_items_would_make_in_any_order() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..200 {
+        let parts: Vec<_> = (0..random.usize(1..5))
+            .map(|_| {
+                (
+                    random.u8(PRECISIONS),
+                    random.u64(..3000),
+                    [0, 100, 900, 20_000][random.usize(..4)],
+                )
+            })
+            .collect();
+        let mut counters: Vec<_> = parts
+            .iter()
+            .map(|&(precision, start, len)| counter(precision, start..start + len))
+            .collect();
+        let mut direct = Counter::new(parts.iter().map(|part| part.0).min().unwrap());
+        parts.iter().for_each(|&(_, start, len)| add(&mut direct, start..start + len));
+
+        let merged = union(&counters);
+        assert!(merged.has_state_of(&direct), "{parts:?}");
+        random.shuffle(&mut counters);
+        assert_eq!(union(&counters), merged);
+    }
+}
+
+#[test]
+fn tokens_keep_all_that_registers_need() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let hashes: Vec<_> = (0..2000)
+        .map(|_| {
+            random.u64(..).unbounded_shl(random.u32(..70)) | random.u64(..) >> random.u32(44..64)
+        })
+        .chain([0])
+        .collect();
+    let mut tokens = Tokens::default();
+    hashes.iter().for_each(|&hash| _ = tokens.insert(hash));
+    for precision in PRECISIONS {
+        assert_eq!(
+            Registers::from_hashes(precision, tokens.hashes()),
+            Registers::from_hashes(precision, hashes.iter().copied())
+        );
+    }
+}
+
+#[test]
+fn every_vector_level_merges_alike() {
+    let (a, b) = (counter(14, 0..20_000), counter(14, 5000..90_000));
+    assert_levels_agree(|| (union([&a, &b]), union([&a, &as_stock(&b)])));
+}
+
+#[test]
+fn the_margin_covers_the_intersection_about_nineteen_times_in_twenty() {
+    const TRIALS: u64 = 300;
+    let sets = [
+        (3000, 1500, 3000),
+        (0, 20_000, 0),
+        (20_000, 0, 20_000),
+        (30_000, 10_000, 5000),
+        (5, 5, 60_000),
+        (0, 500, 40_000),
+        (900, 600, 4000),
+    ];
+    for (only_a, both, only_b) in sets {
+        for (precision, stock) in [(14, false), (14, true), (11, false)] {
+            let (mut covered, mut squared_errors, mut squared_margins) = (0, 0, 0);
+            for start in (0..TRIALS).map(|trial| trial << 32) {
+                let a = counter(precision, start..start + only_a + both);
+                let b = counter(14, start + only_a..start + only_a + both + only_b);
+                let overlap = Overlap::between(&a, &if stock { as_stock(&b) } else { b });
+                covered += u64::from(overlap.intersection.abs_diff(both) <= overlap.margin);
+                squared_errors += overlap.intersection.abs_diff(both).pow(2);
+                squared_margins += overlap.margin.pow(2);
+            }
+            let case = format!(
+                "{only_a} {both} {only_b} at {precision}, stock {stock}: {covered} covered"
+            );
+            assert!(covered * 100 >= 92 * TRIALS, "{case}");
+            // An interval that is always right may just be too wide.
+            assert!(both < 1000 || squared_margins <= 9 * squared_errors, "{case}");
+        }
+    }
+}
+
+#[test]
+fn the_overlap_of_small_counters_is_exact() {
+    let overlap = Overlap::between(&counter(14, 0..1500), &counter(16, 1000..3000));
+    assert_eq!(overlap, Overlap { intersection: 500, union: 3000, margin: 0 });
+    assert_eq!(Overlap::between(&Counter::default(), &Counter::default()).jaccard(), 0.0);
+    let against_nothing = Overlap::between(&Counter::default(), &counter(14, 0..9000));
+    assert_eq!((against_nothing.intersection, against_nothing.margin), (0, 0));
+}
+
+#[test]
+fn damaged_encodings_are_errors_or_counters() {
+    let other = counter(10, 0..500);
+    let saturated = Counter::estimated(Registers::from_bytes(vec![55 << 2 | 3; 1024], true));
+    for original in [
+        counter(14, 0..20),
+        counter(10, 0..5000),
+        union([&other, &as_stock(&counter(14, 0..50))]),
+        saturated,
+    ] {
+        check_codec(&original, |mut counter| {
+            add(&mut counter, 0..300);
+            Overlap::between(&counter, &other);
+        });
+    }
+}
+
+#[test]
+fn malformed_stock_strings_are_errors() {
+    let sparse = |body: &[u8]| {
+        Counter::from_stock(&[b"HYLL\x01\0\0\0\0\0\0\0\0\0\0\0", body].concat())
+            .map(|counter| counter.count())
+    };
+    assert_eq!(sparse(b"\x7f\xff"), Ok(0));
+    assert_eq!(sparse(b"\x81\x7f\xfd"), Ok(2));
+    for body in [&b""[..], b"\x7f", b"\x7f\xfe", b"\x7f\xff\x80"] {
+        assert_eq!(sparse(body), Err(StockError::Corrupt));
+    }
+    let mut dense = counter(14, 0..10).to_stock().unwrap();
+    dense[16] = 52;
+    assert_eq!(Counter::from_stock(&dense), Err(StockError::Corrupt));
+    assert_eq!(Counter::from_stock(&dense[..1000]), Err(StockError::NotACounter));
+}

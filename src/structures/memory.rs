@@ -1,0 +1,113 @@
+//! How a structure asks for memory, and how it accounts for what it holds.
+
+use bytemuck::Zeroable;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("OOM cannot allocate {bytes} bytes")]
+pub struct OutOfMemory {
+    pub bytes: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("ERR this server could not reload an array of {bytes} bytes in RedisBloom's format")]
+pub struct FieldTooLong {
+    pub bytes: usize,
+}
+
+/// Decides whether memory may be taken, before it is.
+pub trait Budget {
+    /// Whether a value that holds `held` bytes may take `extra` more.
+    fn admit(&self, held: usize, extra: usize) -> Result<(), OutOfMemory>;
+
+    /// Whether an array of this size can be saved in one piece, as the peers' formats demand.
+    fn admit_field(&self, _bytes: usize) -> Result<(), FieldTooLong> {
+        Ok(())
+    }
+}
+
+/// Leaves the decision to the allocator.
+pub struct Unlimited;
+
+impl Budget for Unlimited {
+    fn admit(&self, _held: usize, _extra: usize) -> Result<(), OutOfMemory> {
+        Ok(())
+    }
+}
+
+/// Admits a value of up to this many bytes.
+#[cfg(test)]
+pub struct AtMost(pub usize);
+
+#[cfg(test)]
+impl Budget for AtMost {
+    fn admit(&self, held: usize, extra: usize) -> Result<(), OutOfMemory> {
+        if held.saturating_add(extra) <= self.0 {
+            Ok(())
+        } else {
+            Err(OutOfMemory { bytes: extra })
+        }
+    }
+}
+
+/// An array of zeros whose pages stay untouched until they are written.
+pub fn zeroed<T: Zeroable>(
+    len: usize,
+    held: usize,
+    budget: &dyn Budget,
+) -> Result<Vec<T>, OutOfMemory> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    budget.admit(held, bytes)?;
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| OutOfMemory { bytes })
+}
+
+/// The zeroed arrays of one new value, admitted together.
+pub fn zeroed_arrays(
+    lengths: impl Iterator<Item = usize> + Clone,
+    budget: &dyn Budget,
+) -> Result<Vec<Vec<u8>>, OutOfMemory> {
+    budget.admit(0, lengths.clone().fold(0, usize::saturating_add))?;
+    lengths.map(|len| zeroed(len, 0, &Unlimited)).collect()
+}
+
+/// The bytes that jemalloc, the servers' allocator, sets aside for a request: it has a size
+/// class every 8 bytes at first, then four to each doubling.
+pub const fn allocation_size(bytes: usize) -> usize {
+    if bytes <= 64 {
+        bytes.next_multiple_of(8)
+    } else {
+        bytes.next_multiple_of(1 << (bytes.ilog2() - 2))
+    }
+}
+
+/// The capacity of the smallest allocation that holds `len` values. Growing to it wastes at most
+/// a quarter, and still takes amortised constant time.
+pub const fn roomy_capacity<T>(len: usize) -> usize {
+    allocation_size(len * size_of::<T>()) / size_of::<T>()
+}
+
+/// The heap memory behind a vector, without what its elements own.
+pub const fn footprint<T>(vector: &Vec<T>) -> usize {
+    allocation_size(vector.capacity() * size_of::<T>())
+}
+
+/// Moves allocations off sparsely used pages.
+pub trait Defragmenter {
+    fn relocate<T>(&mut self, vector: &mut Vec<T>);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn allocation_sizes_are_jemallocs_classes() {
+        let sizes = [0, 1, 24, 64, 65, 129, 4096, 4097, 16_384, 16_385].map(allocation_size);
+        assert_eq!(sizes, [0, 8, 24, 64, 80, 160, 4096, 5120, 16_384, 20_480]);
+    }
+
+    #[test]
+    fn an_impossible_array_is_an_error() {
+        let refused = zeroed::<u64>(usize::MAX / 4, 0, &Unlimited);
+        assert_eq!(refused, Err(OutOfMemory { bytes: usize::MAX }));
+    }
+}

@@ -1,0 +1,67 @@
+//! The vector and cache instructions that this CPU offers.
+
+use fearless_simd::Level;
+
+/// The level to dispatch to.
+#[inline]
+pub fn level() -> Level {
+    #[cfg(test)]
+    if let Some(forced) = FORCED.get() {
+        return forced;
+    }
+    Level::new()
+}
+
+pub fn name() -> &'static str {
+    match level() {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512(_) => "avx512",
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2(_) => "avx2",
+        #[cfg(target_arch = "x86_64")]
+        Level::Sse4_2(_) => "sse4.2",
+        #[cfg(target_arch = "x86_64")]
+        Level::Sse2(_) => "sse2",
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon(_) => "neon",
+        _ => "scalar",
+    }
+}
+
+/// Starts loading the cache line of `array[index]`. The SIMD crate has no safe way to ask.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch<T>(array: &[T], index: usize) {
+    let address = array.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint, which never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch is a hint, which never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}
+
+#[cfg(test)]
+thread_local!(static FORCED: std::cell::Cell<Option<Level>> = const { std::cell::Cell::new(None) });
+
+/// Checks that every vector level of this CPU computes what the scalar code does.
+#[cfg(test)]
+pub fn assert_levels_agree<T: PartialEq>(compute: impl Fn() -> T) {
+    let best = Level::new();
+    let mut levels = vec![best, Level::baseline()];
+    #[cfg(target_arch = "x86_64")]
+    levels.extend(
+        best.as_avx2().map(Level::Avx2).into_iter().chain(best.as_sse4_2().map(Level::Sse4_2)),
+    );
+    FORCED.set(Some(Level::fallback()));
+    let scalar = compute();
+    for level in levels {
+        FORCED.set(Some(level));
+        assert!(compute() == scalar, "{} differs from scalar code", name());
+    }
+    FORCED.set(None);
+}

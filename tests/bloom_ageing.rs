@@ -1,0 +1,52 @@
+//! `WINDOW`: filters that forget. The exact boundaries are tested with an injected clock, beside
+//! the structure.
+
+use crate::harness::{Server, Setup, wait_until};
+use std::time::{Duration, Instant};
+
+#[test]
+fn an_item_goes_after_the_window_unless_it_is_refreshed() {
+    let (primary, replica) = (Server::start(), Server::start());
+    replica.follow(&primary);
+    let mut client = primary.client();
+    let start = Instant::now();
+    client.check("BF.INSERT k WINDOW 2 ERROR 1e-9 ITEMS old kept", "1 1");
+    wait_until("the old item has gone", || {
+        client.check("BF.ADD k kept", "0");
+        client.run("BF.EXISTS k old") == "0"
+    });
+    assert!(start.elapsed() >= Duration::from_millis(1999));
+    client.check("BF.ADD k old", "1");
+    replica.catch_up(&primary);
+    replica.client().check("DEBUG DIGEST", &client.run("DEBUG DIGEST"));
+}
+
+#[test]
+fn reads_age_the_answers_without_writing_and_a_replay_agrees() {
+    let mut server = Setup::default().config("appendonly yes").config("appendfsync always").start();
+    let mut client = server.client();
+    client.check("BF.RESERVE k 1e-9 100 WINDOW 1", "OK");
+    client.check("BF.ADD k a", "1");
+    client.assert_silent("k", |client| {
+        wait_until("the item has gone", || client.run("BF.EXISTS k a") == "0")
+    });
+    client.check("BF.CARD k", "0");
+    client.check("BF.ADD k b", "1");
+    let digest = client.run("DEBUG DIGEST");
+    wait_until("that has gone too", || client.run("BF.EXISTS k b") == "0");
+    server.restart();
+    server.client().check("DEBUG DIGEST", &digest);
+}
+
+#[test]
+fn a_window_needs_our_layout_and_gets_it() {
+    let server = Setup::default().load_arguments("bf-layout redisbloom").start();
+    let mut client = server.client();
+    client.check("BF.RESERVE k 0.01 5000 WINDOW 604800", "OK");
+    let filter = client.fields("BF.DESCRIBE k");
+    assert_eq!(
+        (&*filter.0["layout"], filter.number("window"), filter.number("capacity")),
+        ("sluicebox", 604_800.0, 5000.0)
+    );
+    client.refuses("BF.MERGE other k", "an ageing filter cannot be merged");
+}

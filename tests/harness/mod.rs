@@ -1,0 +1,24 @@
+//! Real servers on loopback, and a client whose replies compare as text.
+
+mod client;
+mod server;
+
+pub use client::{Client, text};
+pub use server::{Server, Setup, library};
+
+use std::time::{Duration, Instant};
+
+/// Polls until `condition` holds.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "timed out waiting until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// `prefix0 prefix1 ...`, as the arguments of a command.
+pub fn items(prefix: &str, numbers: std::ops::Range<u64>) -> String {
+    numbers.map(|number| format!("{prefix}{number}")).collect::<Vec<_>>().join(" ")
+}

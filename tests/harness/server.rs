@@ -1,0 +1,230 @@
+//! Starts, restarts and stops the server that `REDIS_SERVER` names.
+
+use super::{Client, wait_until};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::{env, fs, thread};
+use tempfile::TempDir;
+
+/// Builds the release library and the helper modules once, and gives the path of one of them.
+pub fn library(name: &str) -> String {
+    static RELEASE: LazyLock<PathBuf> = LazyLock::new(|| {
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args([
+            "build",
+            "--quiet",
+            "--release",
+            "--lib",
+            "--example",
+            "rogue",
+            "--example",
+            "floor",
+        ]);
+        // What Cargo tells a test about its package would make dependencies look out of date.
+        for (variable, _) in env::vars()
+            .filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"))
+        {
+            cargo.env_remove(variable);
+        }
+        assert!(cargo.current_dir(env!("CARGO_MANIFEST_DIR")).status().unwrap().success());
+        target.join("release")
+    });
+    let folder = if name == "sluicebox" { RELEASE.clone() } else { RELEASE.join("examples") };
+    format!("{}/lib{name}.so", folder.display())
+}
+
+fn program() -> String {
+    env::var("REDIS_SERVER").unwrap_or("redis-server".into())
+}
+
+/// How to start a server.
+#[derive(Clone)]
+pub struct Setup {
+    /// What follows each `loadmodule`.
+    pub modules: Vec<String>,
+    pub config: Vec<String>,
+    /// The size of the address space in KiB, as `ulimit -v` takes it.
+    pub address_space: Option<u64>,
+}
+
+impl Default for Setup {
+    fn default() -> Self {
+        let mut setup = Self::bare();
+        setup.modules.push(library("sluicebox"));
+        if Server::version() >= (7, 0) {
+            // A replica or an AOF replay that refuses what was propagated then stops the server.
+            setup.config.extend(
+                ["enable-debug-command yes", "propagation-error-behavior panic"].map(String::from),
+            );
+        }
+        setup
+    }
+}
+
+impl Setup {
+    /// With no module and no debugging aids.
+    pub fn bare() -> Self {
+        Self { modules: Vec::new(), config: Vec::new(), address_space: None }
+    }
+
+    pub fn config(mut self, line: &str) -> Self {
+        self.config.push(line.into());
+        self
+    }
+
+    pub fn load_arguments(mut self, arguments: &str) -> Self {
+        self.modules[0] += &format!(" {arguments}");
+        self
+    }
+
+    pub fn start(self) -> Server {
+        self.try_start().unwrap_or_else(|log| panic!("the server did not start:\n{log}"))
+    }
+
+    /// Fails with the server's log.
+    pub fn try_start(self) -> Result<Server, String> {
+        let mut server =
+            Server { setup: self, folder: tempfile::tempdir().unwrap(), port: 0, process: None };
+        server.launch().map(|()| server)
+    }
+}
+
+pub struct Server {
+    pub setup: Setup,
+    folder: TempDir,
+    pub port: u16,
+    process: Option<Child>,
+}
+
+impl Server {
+    pub fn start() -> Self {
+        Setup::default().start()
+    }
+
+    /// The major and minor version. Valkey's are 9 and up, above those of any Redis supported.
+    pub fn version() -> (u32, u32) {
+        static VERSION: LazyLock<(u32, u32)> = LazyLock::new(|| {
+            let output = Command::new(program())
+                .arg("--version")
+                .output()
+                .expect("no server: use `make test`");
+            let output = String::from_utf8(output.stdout).unwrap();
+            let mut numbers =
+                output.split_once("v=").unwrap().1.split('.').map(|number| number.parse().unwrap());
+            (numbers.next().unwrap(), numbers.next().unwrap())
+        });
+        *VERSION
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.path("log")).unwrap_or_default()).into()
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
+    /// A RESP2 connection.
+    pub fn client(&self) -> Client {
+        Client::connect(&self.path("socket"), 2).unwrap()
+    }
+
+    pub fn resp3_client(&self) -> Client {
+        Client::connect(&self.path("socket"), 3).unwrap()
+    }
+
+    /// Kills the process, so that only what it had written survives, and starts it again.
+    pub fn restart(&mut self) {
+        self.stop();
+        self.launch().unwrap_or_else(|log| panic!("the server did not restart:\n{log}"));
+    }
+
+    pub fn stop(&mut self) {
+        let Some(mut process) = self.process.take() else { return };
+        let panics = Client::connect(&self.path("socket"), 2)
+            .and_then(|mut client| client.try_info("sluicebox_panics"));
+        _ = process.kill();
+        _ = process.wait();
+        if thread::panicking() {
+            eprintln!("--- log of the server on port {}\n{}", self.port, self.log());
+        } else if self.log().contains("BUG REPORT")
+            || panics.is_ok_and(|panics| panics.is_some_and(|count| count != "0"))
+        {
+            panic!("the server crashed or the module panicked:\n{}", self.log());
+        }
+    }
+
+    /// Makes this server a replica of `primary`, and waits for the first sync.
+    pub fn follow(&self, primary: &Self) {
+        let mut client = self.client();
+        client.check(&format!("REPLICAOF 127.0.0.1 {}", primary.port), "OK");
+        wait_until("the replica has synced", || client.info("master_link_status") == "up");
+    }
+
+    /// Waits until this replica has applied all that `primary` has done.
+    pub fn catch_up(&self, primary: &Self) {
+        let offset =
+            |server: &Self| server.client().info("master_repl_offset").parse::<u64>().unwrap();
+        let wanted = offset(primary);
+        wait_until("the replica has caught up", || offset(self) >= wanted);
+    }
+
+    fn launch(&mut self) -> Result<(), String> {
+        // Another test may take the port between our choosing it and the server's binding it.
+        loop {
+            if self.port == 0 {
+                self.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+            }
+            let mut process = self.spawn();
+            let mut exited = false;
+            wait_until("the server is up", || {
+                exited = process.try_wait().unwrap().is_some();
+                let loading = Client::connect(&self.path("socket"), 2)
+                    .and_then(|mut client| client.try_info("loading"));
+                exited || loading.is_ok_and(|loading| loading.is_none_or(|loading| loading == "0"))
+            });
+            if !exited {
+                self.process = Some(process);
+                return Ok(());
+            } else if !self.log().contains("Address already in use") {
+                return Err(self.log());
+            }
+            fs::remove_file(self.path("log")).unwrap();
+            self.port = 0;
+        }
+    }
+
+    fn spawn(&self) -> Child {
+        let folder = self.folder.path().display();
+        let mut config = format!(
+            "bind 127.0.0.1\nport {}\nunixsocket {folder}/socket\ndir {folder}\nsave \"\"\n",
+            self.port
+        );
+        config += "repl-diskless-sync-delay 0\n";
+        config.extend(self.setup.modules.iter().map(|module| format!("loadmodule {module}\n")));
+        config += &self.setup.config.join("\n");
+        fs::write(self.path("redis.conf"), config).unwrap();
+
+        let limit =
+            self.setup.address_space.map_or(String::new(), |kib| format!("ulimit -v {kib} && "));
+        let log = fs::File::options().create(true).append(true).open(self.path("log")).unwrap();
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", &format!("{limit}exec \"$0\" \"$1\""), &program()])
+            .arg(self.path("redis.conf"));
+        shell.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

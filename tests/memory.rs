@@ -1,0 +1,141 @@
+//! Memory is refused before it is taken, reported truly, and given back without a stall.
+
+use crate::harness::{Server, Setup, items, wait_until};
+use crate::samples;
+
+#[test]
+fn a_reserve_past_maxmemory_is_refused_and_evicts_nothing() {
+    for policy in ["noeviction", "allkeys-lru"] {
+        let server = Setup::default()
+            .config("maxmemory 20mb")
+            .config(&format!("maxmemory-policy {policy}"))
+            .start();
+        let mut client = server.client();
+        client.check("BF.RESERVE small 0.01 1000000", "OK");
+        client.refuses("BF.RESERVE big 0.01 100000000", "OOM cannot allocate 14");
+        client.refuses("BF.INSERT big CAPACITY 100000000 ITEMS a", "OOM");
+        client.check("KEYS *", "small");
+    }
+}
+
+#[test]
+fn what_is_left_counts_unless_the_server_evicts() {
+    let server = Setup::default().config("maxmemory 20mb").start();
+    let mut client = server.client();
+    client.check("BF.RESERVE first 0.01 8000000", "OK");
+    client.refuses("BF.RESERVE second 0.01 8000000", "OOM");
+    client.refuses("COPY first second", "failed to copy");
+    let header = client.scan_dump("BF.SCANDUMP first", |_| ()).remove(0);
+    client.refuses_with(&format!("BF.LOADCHUNK second {}", header.0), &[&header.1], "OOM");
+    client.check("CONFIG SET maxmemory-policy allkeys-lru", "OK");
+    client.check("BF.RESERVE second 0.01 8000000", "OK");
+}
+
+#[test]
+fn more_than_the_machine_has_is_refused() {
+    let server = Server::start();
+    server.client().refuses("BF.RESERVE k 0.000000001 1000000000000", "OOM cannot allocate");
+    server.client().check("DBSIZE", "0");
+}
+
+#[test]
+fn an_allocation_that_fails_is_an_error() {
+    let server = Setup { address_space: Some(2 << 20), ..Setup::default() }.start();
+    server.client().refuses("BF.RESERVE k 0.01 2000000000", "OOM cannot allocate");
+    server.client().check("BF.ADD k a", "1");
+}
+
+#[test]
+fn refused_growth_keeps_what_went_in_on_replicas_too() {
+    let (primary, replica) = (Setup::default().config("maxmemory 20mb").start(), Server::start());
+    replica.follow(&primary);
+    let mut client = primary.client();
+    let listed = client.run(&format!(
+        "BF.INSERT listed CAPACITY 1000 ERROR 1e-9 EXPANSION 32768 ITEMS {}",
+        items("i", 0..1100)
+    ));
+    assert!(listed.starts_with(&format!("{}(error) OOM", "1 ".repeat(1000))), "{listed}");
+    let lines = items("i", 0..1100).replace(' ', "\n");
+    client.refuses_with(
+        "BF.INSERT lines CAPACITY 1000 ERROR 1e-9 EXPANSION 32768 LINES",
+        &[lines.as_bytes()],
+        "the first 1000 items went in",
+    );
+    client.assert_silent("lines", |client| client.refuses("BF.ADD lines more", "OOM"));
+    replica.catch_up(&primary);
+    assert_eq!(samples::state(&replica), samples::state(&primary));
+}
+
+#[test]
+fn a_full_server_keeps_its_limits_and_takes_no_new_ones() {
+    let server = Server::start();
+    let mut client = server.client();
+    client.check("CL.THROTTLE bucket 9 1 900", "0 10 9 -1 900");
+    client.check("CL.WINDOW log 10 900", "0 10 9 -1 900");
+    client.check("CONFIG SET maxmemory 1", "OK");
+    client.refuses("CL.THROTTLE new 9 1 900", "OOM");
+    client.refuses("CL.WINDOW new 10 900", "OOM");
+    client.refuses("CL.ACQUIRE log WINDOW 10 900000 1 new GCRA 1 1000 1", "OOM");
+    client.check("CL.THROTTLE bucket 9 1 900", "0 10 8 -1 1800");
+    client.check("CL.WINDOW log 10 900", "0 10 8 -1 900");
+    client.check("DBSIZE", "2");
+}
+
+#[test]
+fn memory_usage_and_info_agree_with_the_allocator() {
+    let server = Server::start();
+    let mut client = server.client();
+    let fill = format!("BF.MADD {{}} {}", items("i", 0..30_000));
+    for (creation, label) in [
+        ("BF.RESERVE {} 0.001 3000000", "bloom"),
+        (&fill, "bloom"),
+        (&fill.replace("BF.MADD", "HLL.ADD"), "distinct"),
+    ] {
+        client.ok(&creation.replace("{}", "warm-up"));
+        client.check("FLUSHALL", "OK");
+        let before = server.client().info_number("used_memory");
+        let mut writer = server.client();
+        (0..100).for_each(|key| writer.ok(&creation.replace("{}", &format!("k{key}"))));
+        drop(writer);
+        let reported = [
+            100 * client.integer("MEMORY USAGE k0"),
+            client.info_number(&format!("sluicebox_{label}_bytes")),
+        ];
+        wait_until("the figures agree", || {
+            let taken = server.client().info_number("used_memory") - before;
+            reported.iter().all(|bytes| (bytes - taken).abs() < taken / 10)
+        });
+        client.check("FLUSHALL", "OK");
+    }
+}
+
+#[test]
+fn large_values_are_freed_in_the_background() {
+    let server = Server::start();
+    let mut client = server.client();
+    client.check("BF.RESERVE k 0.01 10000000", "OK");
+    client.check("UNLINK k", "1");
+    wait_until("it has been freed", || client.info("lazyfreed_objects") == "1");
+}
+
+#[test]
+fn a_filter_past_four_billion_bits_takes_memory_only_as_it_fills() {
+    let mut server = Server::start();
+    let mut client = server.client();
+    client.check("BF.RESERVE k 0.01 500000000", "OK");
+    assert!(8 * client.integer("BF.INFO k SIZE") > 5 << 30);
+    let (added, absent) = (items("i", 0..5000), items("j", 0..5000));
+    client.ok(&format!("BF.MADD k {added}"));
+    client.check("SAVE", "OK");
+    server.restart();
+
+    let mut client = server.client();
+    assert_eq!(
+        client.integers(&format!("BF.MEXISTS k {added} {absent}")),
+        [[1; 5000], [0; 5000]].concat()
+    );
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
+    let peak_kib: u64 =
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
+    assert!(peak_kib < 100 << 10, "{peak_kib} KiB");
+}

@@ -1,0 +1,71 @@
+//! A module on Sluicebox's own host layer that panics, and holds names that Sluicebox wants.
+
+#![allow(dead_code, unused_imports)]
+
+#[allow(unsafe_code)]
+#[path = "../../src/host/mod.rs"]
+mod host;
+
+#[path = "../../src/structures"]
+mod structures {
+    pub mod batch;
+    pub mod memory;
+    pub mod simd;
+    pub mod stored;
+}
+
+use host::{Call, Command, Family, Native, Result, Type};
+use redis_module::raw::{RedisModuleCtx, RedisModuleString};
+use std::ffi::c_int;
+use structures::stored::{DecodeError, Reader, Stored, Writer};
+
+#[derive(Clone)]
+struct Impostor;
+
+static IMPOSTOR: Type = Type::new::<Impostor>(c"MBbloom--", "impostor");
+
+impl Stored for Impostor {
+    const VERSION: u16 = 0;
+
+    fn encode(&self, _out: &mut impl Writer) {}
+
+    fn decode(_input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
+        panic!("while loading")
+    }
+
+    fn heap_bytes(&self) -> usize {
+        0
+    }
+}
+
+impl Native for Impostor {
+    fn native_type() -> &'static Type {
+        &IMPOSTOR
+    }
+}
+
+fn panic_in_reply(call: &mut Call) -> Result {
+    let mut key = call.db.write(call.args.required()?);
+    key.set(Impostor)?;
+    call.reply.array(3);
+    call.reply.integer(1);
+    panic!("100%s on\npurpose")
+}
+
+static FAMILY: Family = Family {
+    name: "rogue",
+    commands: &[Command::internal(c"CL.THROTTLE", 2, "key", "Panics.", panic_in_reply)],
+    types: &[&IMPOSTOR],
+    ..Family::EMPTY
+};
+
+#[allow(unsafe_code)]
+#[unsafe(export_name = "RedisModule_OnLoad")]
+unsafe extern "C" fn on_load(
+    context: *mut RedisModuleCtx,
+    argv: *mut *mut RedisModuleString,
+    argc: c_int,
+) -> c_int {
+    // SAFETY: these are the server's arguments.
+    unsafe { host::load(c"rogue", &[&FAMILY], context, argv, argc) }
+}

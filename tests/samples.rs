@@ -1,0 +1,132 @@
+//! A value of every stored type in each of its forms, for the tests that all of them must pass.
+
+use crate::harness::{Client, Server, items};
+
+pub struct Sample {
+    /// Also its key.
+    pub name: &'static str,
+    /// Each may have helper keys, which start with its name and a colon.
+    pub build: fn(&mut Client, &str),
+    /// A command that changes the value; `{}` is the key.
+    pub write: &'static str,
+    /// Commands that change nothing, and whose replies do not depend on the time.
+    pub reads: &'static [&'static str],
+}
+
+const BF_READS: &[&str] =
+    &["BF.MEXISTS {} i0 i7 i299 i300 late x y z", "BF.CARD {}", "BF.DEBUG {}", "BF.DESCRIBE {}"];
+const HLL_READS: &[&str] = &["HLL.COUNT {}", "HLL.INFO {}", "HLL.EXPORT {}"];
+
+const fn bloom(name: &'static str, build: fn(&mut Client, &str)) -> Sample {
+    Sample { name, build, write: "BF.ADD {} late", reads: BF_READS }
+}
+
+const fn counter(name: &'static str, build: fn(&mut Client, &str)) -> Sample {
+    Sample { name, build, write: "HLL.MERGE {} {}:more", reads: HLL_READS }
+}
+
+fn grown(client: &mut Client, key: &str, layout: &str) {
+    client.ok(&format!("SBX.BFNEW {key} {layout} 0.001 20 2"));
+    client.ok(&format!("BF.MADD {key} {}", items("i", 0..300)));
+}
+
+fn half_loaded(client: &mut Client, key: &str, layout: &str) {
+    grown(client, &format!("{key}:source"), layout);
+    let chunks = client.scan_dump(&format!("BF.SCANDUMP {key}:source"), |_| ());
+    client.load_chunks(&format!("BF.LOADCHUNK {key}"), &[chunks[0].clone(), chunks[2].clone()]);
+}
+
+fn counted(client: &mut Client, key: &str, options: &str, count: u64) {
+    client.ok(&format!("HLL.INSERT {key} {options} ITEMS {}", items("i", 0..count)));
+    client.ok(&format!("HLL.ADD {key}:more {}", items("more", 0..300)));
+}
+
+pub const SAMPLES: &[Sample] = &[
+    bloom("bloom-default", |client, key| client.ok(&format!("BF.ADD {key} i0"))),
+    bloom("bloom-grown", |client, key| grown(client, key, "sluicebox")),
+    bloom("bloom-classic", |client, key| grown(client, key, "redisbloom")),
+    bloom("bloom-large", |client, key| {
+        client.ok(&format!("BF.INSERT {key} CAPACITY 2000000 NONSCALING EX 9000 PACKED 2 i0i7"))
+    }),
+    bloom("bloom-ageing", |client, key| {
+        client.ok(&format!("BF.INSERT {key} WINDOW 9000 ERROR 1e-6 ITEMS {}", items("i", 0..300)))
+    }),
+    bloom("bloom-merged", |client, key| {
+        client.ok(&format!("BF.MADD {key}:a i0 i7"));
+        client.ok(&format!("BF.MADD {key}:b i7 i299"));
+        client.ok(&format!("BF.MERGE {key} {key}:a {key}:b"));
+    }),
+    Sample {
+        write: "",
+        ..bloom("bloom-half-loaded", |client, key| half_loaded(client, key, "sluicebox"))
+    },
+    Sample {
+        write: "",
+        ..bloom("bloom-classic-half-loaded", |client, key| half_loaded(client, key, "redisbloom"))
+    },
+    Sample {
+        name: "gcra",
+        build: |client, key| client.ok(&format!("CL.THROTTLE {key} 9 3 100000 4")),
+        write: "CL.THROTTLE {} 9 3 100000",
+        reads: &["EVAL return(redis.call('CL.PEEK',KEYS[1],'GCRA',10,333333333,0)[3][1][1]) 1 {}"],
+    },
+    Sample {
+        name: "window",
+        build: |client, key| {
+            for cost in [1, 5, 1, -2, 3] {
+                client.ok(&format!(
+                    "CL.ACQUIRE {key} WINDOW 50 9000000 {cost} {key}:other GCRA 50 9000000 {cost}"
+                ));
+            }
+        },
+        write: "CL.WINDOW {} 50 9000",
+        reads: &["EVAL return(redis.call('CL.PEEK',KEYS[1],'WINDOW',50,9000000,0)[3][1][1]) 1 {}"],
+    },
+    counter("counter-exact", |client, key| counted(client, key, "EX 9000", 500)),
+    counter("counter-sketch", |client, key| counted(client, key, "PRECISION 16", 9000)),
+    counter("counter-mixed", |client, key| {
+        counted(client, key, "", 9000);
+        client.ok(&format!("PFADD {key}:stock {}", items("stock", 0..500)));
+        client.ok(&format!("HLL.MERGE {key} {key}:stock"));
+    }),
+];
+
+/// Builds every sample in databases 0 and 3.
+pub fn build_all(server: &Server) {
+    let mut client = server.client();
+    for database in [0, 3] {
+        client.check(&format!("SELECT {database}"), "OK");
+        SAMPLES.iter().for_each(|sample| (sample.build)(&mut client, sample.name));
+    }
+}
+
+/// Changes every sample in database 3.
+pub fn change_all(server: &Server) {
+    let mut client = server.client();
+    client.check("SELECT 3", "OK");
+    for sample in SAMPLES.iter().filter(|sample| !sample.write.is_empty()) {
+        client.ok(&sample.write.replace("{}", sample.name));
+    }
+}
+
+impl Sample {
+    /// The digest of the value at `key`, and its answers.
+    pub fn state(&self, client: &mut Client, key: &str) -> Vec<String> {
+        ["DEBUG DIGEST-VALUE {}", "TYPE {}"]
+            .iter()
+            .chain(self.reads)
+            .map(|read| client.run(&read.replace("{}", key)))
+            .collect()
+    }
+}
+
+/// The digest of the whole server, and every sample's answers.
+pub fn state(server: &Server) -> Vec<String> {
+    let mut client = server.client();
+    let mut state = vec![client.run("DEBUG DIGEST")];
+    for database in [0, 3] {
+        client.check(&format!("SELECT {database}"), "OK");
+        state.extend(SAMPLES.iter().flat_map(|sample| sample.state(&mut client, sample.name)));
+    }
+    state
+}
