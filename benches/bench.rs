@@ -4,7 +4,10 @@ use crate::harness::{Server, Setup, library};
 use crate::pipeline::Pipeline;
 use std::env;
 
-const ROUNDS: usize = 7;
+/// How often each side of a row is timed; `ROUNDS` in the environment overrides it.
+pub fn rounds() -> usize {
+    env::var("ROUNDS").map_or(5, |rounds| rounds.parse().unwrap())
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Peer {
@@ -66,8 +69,9 @@ impl Bench {
         );
         let (mut client, (major, minor)) = (ours.client(), Server::version());
         println!(
-            "Server {major}.{minor}, {}. Server CPU in ns an item, median of {ROUNDS}.\n",
-            client.info("sluicebox_vector_instructions")
+            "Server {major}.{minor}, {0}. Server CPU in ns an item, median of {1}.\n",
+            client.info("sluicebox_vector_instructions"),
+            rounds()
         );
         println!(
             "| Work | Against | Ours | Theirs | Floor | Ratio | Goal |\n|---|---|--:|--:|--:|--:|--:|"
@@ -101,7 +105,7 @@ impl Bench {
             (their_server, Some(&row.theirs)),
             (&self.ours, floor.as_ref()),
         ];
-        let rounds: Vec<_> = (0..ROUNDS)
+        let rounds: Vec<_> = (0..rounds())
             .map(|_| sides.map(|(server, work)| work.map(|work| cpu_seconds(server, work))))
             .collect();
         let [ours, theirs, floor] = [0, 1, 2].map(|side| {
@@ -121,10 +125,10 @@ impl Bench {
         goal: f64,
     ) {
         let (ratio, floor) =
-            (theirs / ours, floor.map_or(String::new(), |floor| format!("{floor:.0}")));
+            (theirs / ours, floor.map_or(String::new(), |floor| format!("{floor:.1}")));
         let verdict = if ratio < goal { " missed" } else { "" };
         println!(
-            "| {name} | {against} | {ours:.0} | {theirs:.0} | {floor} | {ratio:.2}x | {goal}x{verdict} |"
+            "| {name} | {against} | {ours:.1} | {theirs:.1} | {floor} | {ratio:.2}x | {goal}x{verdict} |"
         );
     }
 }

@@ -1,9 +1,10 @@
 //! Commands encoded ahead of time, so that the client keeps the server busy.
 
 use crate::harness::Server;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
 
 #[derive(Clone, Default)]
 pub struct Pipeline(Vec<u8>);
@@ -56,24 +57,30 @@ impl Pipeline {
     }
 
     /// Sends every command, and reads every reply. None may be an error.
+    ///
+    /// It polls instead of sleeping, as the server would be charged for waking it up.
     pub fn send(&self, server: &Server) {
         const LAST_REPLY: &[u8] = b"$12\r\npipeline-end\r\n";
-        let socket = UnixStream::connect(server.path("socket")).unwrap();
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                (&socket)
-                    .write_all(&self.0)
-                    .and_then(|()| (&socket).write_all(b"ECHO pipeline-end\r\n"))
-                    .unwrap()
-            });
-            let (mut buffer, mut tail) = (vec![0; 1 << 20], Vec::new());
-            while !tail.ends_with(LAST_REPLY) {
-                let len = (&socket).read(&mut buffer).unwrap();
-                assert!(len > 0, "the server closed the connection");
-                tail.drain(..tail.len().saturating_sub(LAST_REPLY.len()));
-                tail.extend(&buffer[len.saturating_sub(LAST_REPLY.len())..len]);
+        let mut socket = UnixStream::connect(server.path("socket")).unwrap();
+        socket.set_nonblocking(true).unwrap();
+        let mut unsent = [&self.0[..], b"ECHO pipeline-end\r\n"];
+        let (mut buffer, mut tail) = (vec![0; 1 << 20], Vec::new());
+        let ready = |result: io::Result<usize>| match result {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
+            Ok(0) => panic!("the server closed the connection"),
+            result => result.unwrap(),
+        };
+        while !tail.ends_with(LAST_REPLY) {
+            if let Some(part) = unsent.iter_mut().find(|part| !part.is_empty()) {
+                *part = &part[ready(socket.write(part))..];
             }
-        });
+            let len = ready(socket.read(&mut buffer));
+            tail.drain(..tail.len().saturating_sub(LAST_REPLY.len()));
+            tail.extend(&buffer[len.saturating_sub(LAST_REPLY.len())..len]);
+            // Polling flat out would fight the server for the socket's lock.
+            let pause = Instant::now();
+            while pause.elapsed() < Duration::from_micros(20) {}
+        }
         let errors = server.client().run("INFO errorstats");
         assert!(!errors.contains("errorstat_"), "{errors}");
     }

@@ -6,7 +6,7 @@ use crate::harness::{Server, Setup, library};
 fn info_describes_the_module() {
     let server = Server::start();
     let mut client = server.client();
-    assert!(client.run("MODULE LIST").starts_with("[name sluicebox ver "));
+    assert!(client.run("MODULE LIST").contains("[name sluicebox ver "));
     assert_eq!(client.info("sluicebox_version"), env!("CARGO_PKG_VERSION"));
     assert!(
         ["avx512", "avx2", "sse4.2", "sse2", "neon"]

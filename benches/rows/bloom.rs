@@ -44,7 +44,7 @@ impl Job {
 
     fn versus(self, ours: &str, theirs: &str, batch: u64) -> Row {
         let floor = Pipeline::of_items(
-            if batch == 1 { "FLOOR.ONE k" } else { "FLOOR.EACH k" },
+            if batch == 1 { self.pick("FLOOR.WRITE k", "FLOOR.ONE k") } else { "FLOOR.EACH k" },
             self.ids(),
             batch,
         );
@@ -77,6 +77,38 @@ pub fn run(bench: &mut Bench) {
             job.versus(small, small, 1)
         });
     }
+    for (job, verb) in JOBS {
+        bench.compare(&format!("BF {verb}, single, capacity 10,000"), REDISBLOOM, 0.95, || {
+            let repeated = |command| {
+                (0..100).fold(Pipeline::default(), |all, _| {
+                    all.then(&Pipeline::of_items(
+                        command,
+                        job.ids().start..job.ids().start + 10_000,
+                        1,
+                    ))
+                })
+            };
+            let mut setup = Pipeline::of(["BF.RESERVE k 0.01 10000"]);
+            let mut timed = repeated("BF.EXISTS k");
+            if job == Job::Add {
+                timed = (0..100).fold(Pipeline::default(), |all, _| {
+                    all.then(&Pipeline::of(["DEL k"])).then(&setup).then(&Pipeline::of_items(
+                        "BF.ADD k",
+                        0..10_000,
+                        1,
+                    ))
+                });
+            }
+            setup = setup.then(&Pipeline::of_items("BF.MADD k", 0..10_000, 1000));
+            let work = Work { setup, timed };
+            Row {
+                units: MILLION,
+                ours: work.clone(),
+                theirs: work,
+                floor: Some(repeated(job.pick("FLOOR.WRITE k", "FLOOR.ONE k"))),
+            }
+        });
+    }
     for (form, ending) in [("LINES", "\n"), ("PACKED 16", "")] {
         for (filter, creation, goal) in
             [("capacity 100M", large, 10.0), ("capacity 1M", small, 6.0)]
@@ -103,6 +135,29 @@ pub fn run(bench: &mut Bench) {
                 );
             }
         }
+    }
+    // The first million items also pay the kernel for every page of a large filter.
+    for (form, ending) in [("LINES", "\n"), ("PACKED 16", "")] {
+        bench.compare(
+            &format!("BF add a second million, {form} by 1,000, capacity 100M"),
+            REDISBLOOM,
+            10.0,
+            || Row {
+                units: MILLION,
+                ours: Job::Miss.work(
+                    large,
+                    Pipeline::of_blobs(
+                        &format!("BF.INSERT k {form}"),
+                        Job::Miss.ids(),
+                        1000,
+                        ending,
+                    ),
+                ),
+                theirs: Job::Miss
+                    .work(large, Pipeline::of_items("BF.MADD k", Job::Miss.ids(), 1000)),
+                floor: None,
+            },
+        );
     }
     for (job, verb) in JOBS {
         bench.compare(

@@ -1,6 +1,6 @@
 //! `SCANDUMP` and `LOADCHUNK`, for any value that travels in chunks.
 
-use crate::host::{Arg, Key, KeyMut, Native, Refusal, Reply, Result, Rewrite, Server};
+use crate::host::{Arg, Error, Key, KeyMut, Native, Refusal, Reply, Result, Rewrite, Server};
 use crate::structures::chunked::{Chunk, ChunkError, Chunked, Partial};
 use std::ffi::CStr;
 
@@ -17,13 +17,14 @@ pub enum ChunksError {
 impl Refusal for ChunksError {}
 impl Refusal for ChunkError {}
 
-/// Fails if the key holds a `T` that is only partly loaded.
-pub fn refuse_partial<T: Chunked>(key: &Key) -> Result
+/// The error for a key that holds a `T` which is only partly loaded.
+#[cold]
+pub fn still_loading<T: Chunked>(key: &Key) -> Option<Error>
 where
     Partial<T>: Native,
 {
     key.holding::<Partial<T>>()
-        .map_or(Ok(()), |partial| Err(ChunksError::Incomplete(partial.missing_bytes()).into()))
+        .map(|partial| ChunksError::Incomplete(partial.missing_bytes()).into())
 }
 
 /// The chunk that follows `cursor`; for 0, the header.

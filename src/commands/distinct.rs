@@ -2,7 +2,7 @@
 
 use super::lifetime::Lifetime;
 use crate::host::{
-    Access, Arg, Call, Command, Family, Items, Key, Keys, Native, Refusal, Reply, Result, Type,
+    Access, Arg, Call, Command, Family, Items, Key, Keys, Native, Refusal, Reply, Result, TypeOf,
 };
 use crate::structures::distinct::{
     Counter, Overlap, PRECISIONS, STOCK_PRECISION, StockError, Union,
@@ -11,10 +11,10 @@ use crate::structures::stored::Stored;
 use std::borrow::Cow;
 use std::ffi::CStr;
 
-static COUNTER: Type = Type::new::<Counter>(c"sbx-count", "distinct");
+static COUNTER: TypeOf<Counter> = TypeOf::new(c"sbx-count", "distinct");
 
 impl Native for Counter {
-    fn native_type() -> &'static Type {
+    fn native_type() -> &'static TypeOf<Self> {
         &COUNTER
     }
 }
@@ -101,7 +101,7 @@ pub static FAMILY: Family = Family {
             handler: info,
         },
     ],
-    types: &[&COUNTER],
+    types: &[COUNTER.erased()],
     ..Family::EMPTY
 };
 
@@ -159,7 +159,7 @@ fn add_items(
     let created = key.get::<Counter>()?.is_none();
     let counter = key.holding_or_set(|| Counter::new(precision))?;
     let mut changed = created;
-    items.for_each_batch(|batch| changed |= counter.extend(batch.iter().copied()));
+    items.for_each_batch(|batch| changed |= counter.add(batch));
     if changed {
         // The replica's own idea of when `EX` ends is overwritten straight after.
         call.server.propagate_verbatim();

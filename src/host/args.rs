@@ -1,12 +1,12 @@
 //! A cursor over a command's arguments, borrowed from the server.
 
+use super::error::HostError;
 use super::{Error, Printable, Result};
 use redis_module::raw::RedisModuleString;
 use std::ffi::c_int;
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
 use std::slice;
-use std::str::FromStr;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -34,21 +34,24 @@ impl<'a> Arg<'a> {
         self.bytes().eq_ignore_ascii_case(keyword.as_bytes())
     }
 
+    /// A decimal integer, which may have a sign and leading zeros.
     #[inline]
-    pub fn parse<T: FromStr>(self) -> Option<T> {
-        str::from_utf8(self.bytes()).ok()?.parse().ok()
+    pub fn int(self) -> Option<i64> {
+        btoi::btoi(self.bytes()).ok()
     }
 
     /// A number that may be infinite but is not NaN.
     pub fn double(self) -> Option<f64> {
-        self.parse().filter(|number: &f64| !number.is_nan())
+        str::from_utf8(self.bytes()).ok()?.parse().ok().filter(|number: &f64| !number.is_nan())
     }
 
     /// An integer within `range`, or an error that calls the argument `name`.
     #[inline]
     pub fn integer(self, name: &'static str, range: RangeInclusive<i64>) -> Result<i64> {
         let (min, max) = (*range.start(), *range.end());
-        self.parse().filter(|number| range.contains(number)).ok_or(Error::Range { name, min, max })
+        self.int()
+            .filter(|number| range.contains(number))
+            .ok_or_else(|| HostError::Range { name, min, max }.into())
     }
 
     pub fn printable(self) -> Printable {
@@ -57,7 +60,7 @@ impl<'a> Arg<'a> {
 
     /// The error for an argument that has no place in the command.
     pub fn unexpected(self) -> Error {
-        Error::Syntax(self.printable())
+        HostError::Syntax(self.printable()).into()
     }
 }
 

@@ -109,15 +109,12 @@ pub enum Access {
 }
 
 impl Access {
-    pub(super) fn key_flags(self) -> u32 {
+    /// The key flags that ACLs look at.
+    pub(super) fn permission_flags(self) -> u32 {
         match self {
-            Self::Read => raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS,
-            Self::Insert => raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_INSERT,
-            Self::Update => {
-                raw::REDISMODULE_CMD_KEY_RW
-                    | raw::REDISMODULE_CMD_KEY_ACCESS
-                    | raw::REDISMODULE_CMD_KEY_UPDATE
-            }
+            Self::Read => raw::REDISMODULE_CMD_KEY_ACCESS,
+            Self::Insert => raw::REDISMODULE_CMD_KEY_INSERT,
+            Self::Update => raw::REDISMODULE_CMD_KEY_ACCESS | raw::REDISMODULE_CMD_KEY_UPDATE,
         }
     }
 }

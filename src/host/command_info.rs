@@ -1,7 +1,7 @@
 //! Describes a command to servers that keep `COMMAND DOCS` and key specifications.
 
 use super::syntax::{self, Argument, Kind};
-use super::{Command, Keys, OK, c_text};
+use super::{Access, Command, Keys, OK, c_text};
 use redis_module::raw::{
     self, RedisModuleCommand, RedisModuleCommandArg, RedisModuleCommandKeySpec,
 };
@@ -44,7 +44,12 @@ fn blank<T: Record>() -> T {
 
 fn key_spec(keys: &Keys) -> RedisModuleCommandKeySpec {
     let mut spec: RedisModuleCommandKeySpec = blank();
-    spec.flags = keys.access.key_flags().into();
+    let mode = if keys.access == Access::Read {
+        raw::REDISMODULE_CMD_KEY_RO
+    } else {
+        raw::REDISMODULE_CMD_KEY_RW
+    };
+    spec.flags = (mode | keys.access.permission_flags()).into();
     spec.begin_search_type = raw::RedisModuleKeySpecBeginSearchType_REDISMODULE_KSPEC_BS_INDEX;
     spec.bs.index.pos = keys.first;
     spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_RANGE;

@@ -7,6 +7,8 @@ use std::fmt::{self, Display};
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
+/// Two words, so that results travel in registers.
+#[allow(clippy::box_collection)]
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// The server words this one itself.
@@ -14,25 +16,12 @@ pub enum Error {
     Arity,
     #[error("WRONGTYPE Operation against a key holding the wrong kind of value")]
     WrongType,
-    #[error("NOPERM No permissions to access the '{0}' key")]
-    NoPermission(Printable),
-    #[error("ERR syntax error near '{0}'")]
-    Syntax(Printable),
-    #[error("ERR {name} must be an integer from {min} to {max}")]
-    Range { name: &'static str, min: i64, max: i64 },
-    #[error("ERR values of type {0:?} are left to another module on this server")]
-    TypeUnavailable(&'static CStr),
-    #[error("ERR internal error in sluicebox; see the server log")]
-    Panic,
     #[error("{0}")]
-    Refused(Box<str>),
+    Refused(Box<String>),
 }
 
-/// An error of another layer whose `Display` is its wire text, error code included.
+/// An error whose `Display` is its wire text, error code included.
 pub trait Refusal: Display {}
-
-impl Refusal for OutOfMemory {}
-impl Refusal for DecodeError {}
 
 impl<R: Refusal> From<R> for Error {
     #[cold]
@@ -40,6 +29,28 @@ impl<R: Refusal> From<R> for Error {
         Self::Refused(refusal.to_string().into())
     }
 }
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum HostError {
+    #[error("NOPERM No permissions to access the '{0}' key")]
+    NoPermission(Printable),
+    #[error("ERR key '{0}' is named twice")]
+    RepeatedKey(Printable),
+    #[error("ERR syntax error near '{0}'")]
+    Syntax(Printable),
+    #[error("ERR {name} must be an integer from {min} to {max}")]
+    Range { name: &'static str, min: i64, max: i64 },
+    #[error("ERR unknown type '{0}'")]
+    UnknownType(Printable),
+    #[error("ERR values of type {0:?} are left to another module on this server")]
+    TypeUnavailable(&'static CStr),
+    #[error("ERR internal error in sluicebox; see the server log")]
+    Panic,
+}
+
+impl Refusal for HostError {}
+impl Refusal for OutOfMemory {}
+impl Refusal for DecodeError {}
 
 /// A user's bytes made safe to quote in an error or a log line: short, and on one line.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 use super::{Args, Error, Refusal, Reply, Result};
 use crate::structures::batch::{self, Answers};
+use crate::structures::simd;
 use bitvec::prelude::{BitVec, Msb0};
 use memchr::{memchr, memchr_iter};
 use std::convert::Infallible;
@@ -126,9 +127,11 @@ fn line_count(text: &[u8]) -> usize {
 #[inline]
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
-    memchr_iter(b'\n', text).chain(is_unterminated(text).then_some(text.len())).map(move |end| {
-        let line = &text[std::mem::replace(&mut start, end + 1)..end];
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
-        line.strip_prefix(UTF8_BOM).unwrap_or(line)
-    })
+    simd::positions(b'\n', text).chain(is_unterminated(text).then_some(text.len())).map(
+        move |end| {
+            let line = &text[std::mem::replace(&mut start, end + 1)..end];
+            let line = line.strip_suffix(b"\r").unwrap_or(line);
+            line.strip_prefix(UTF8_BOM).unwrap_or(line)
+        },
+    )
 }

@@ -1,6 +1,7 @@
-//! Open keys. Any number can be read at once, or one written: the borrow checker thus rules out
-//! aliasing when a command names one key twice.
+//! Open keys. Any number can be read at once, or distinct ones written: the borrow checker thus
+//! rules out aliasing when a command names one key twice.
 
+use super::error::HostError;
 use super::native::{self, Native, Type};
 use super::{Arg, Error, OK, Result, clock};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleKey, RedisModuleType};
@@ -30,6 +31,16 @@ impl Db<'_> {
     /// Opens a key that may be changed. Nobody notices unless [`KeyMut::commit`] follows.
     #[inline]
     pub fn write<'k>(&'k mut self, name: Arg<'k>) -> KeyMut<'k> {
+        self.open_for_writing(name)
+    }
+
+    /// Opens several keys that may be changed; end with [`KeyMut::commit_all`].
+    pub fn write_all<'k>(&'k mut self, names: &DistinctKeys<'k>) -> Vec<KeyMut<'k>> {
+        names.iter().map(|&name| self.open_for_writing(name)).collect()
+    }
+
+    #[inline]
+    fn open_for_writing<'k>(&'k self, name: Arg<'k>) -> KeyMut<'k> {
         let key = self.open(name, raw::REDISMODULE_READ | raw::REDISMODULE_WRITE);
         KeyMut { key, name, context: self.context, lent: None }
     }
@@ -61,6 +72,26 @@ impl Db<'_> {
             };
             Key { handle, content }
         }
+    }
+}
+
+/// Key names of which no two are equal.
+pub struct DistinctKeys<'a>(Vec<Arg<'a>>);
+
+impl<'a> DistinctKeys<'a> {
+    /// Takes time quadratic in the number of names.
+    pub fn new(names: impl Iterator<Item = Arg<'a>>) -> Result<Self> {
+        let names: Vec<_> = names.collect();
+        for (index, name) in names.iter().map(|name| name.bytes()).enumerate() {
+            if names[..index].iter().any(|earlier| earlier.bytes() == name) {
+                return Err(HostError::RepeatedKey(names[index].printable()).into());
+            }
+        }
+        Ok(Self(names))
+    }
+
+    pub fn iter(&self) -> slice::Iter<'_, Arg<'a>> {
+        self.0.iter()
     }
 }
 
@@ -106,7 +137,7 @@ impl Key<'_> {
     #[inline]
     fn pointer<T: Native>(&self) -> Option<*mut T> {
         match self.content {
-            Content::Native(handle, value) if handle == T::native_type().handle::<T>() => {
+            Content::Native(handle, value) if handle == T::native_type().handle() => {
                 Some(value.cast())
             }
             _ => None,
@@ -155,9 +186,9 @@ impl<'k> KeyMut<'k> {
     /// As [`Key::holding`], for changing the value.
     #[inline]
     pub fn holding_mut<T: Native>(&mut self) -> Option<&mut T> {
-        // SAFETY: the value is a `T`, and no other key is open.
+        // SAFETY: the value is a `T`, and no other handle on this key is open.
         let value = unsafe { &mut *self.key.pointer::<T>()? };
-        self.lent.get_or_insert_with(|| (T::native_type(), native::total_bytes(value)));
+        self.lent.get_or_insert_with(|| (T::native_type().erased(), native::total_bytes(value)));
         Some(value)
     }
 
@@ -181,7 +212,7 @@ impl<'k> KeyMut<'k> {
     pub fn set<T: Native>(&mut self, value: T) -> Result {
         T::native_type().require_registered()?;
         self.settle();
-        let (handle, value) = (T::native_type().handle::<T>(), native::adopt(value));
+        let (handle, value) = (T::native_type().handle(), native::adopt(value));
         // SAFETY: the key is open for writing, and the server takes over a value of this type.
         let status =
             unsafe { api!(RedisModule_ModuleTypeSetValue(self.key.handle, handle, value)) };
@@ -226,17 +257,28 @@ impl<'k> KeyMut<'k> {
     /// Announces a change: aborts `WATCH`, invalidates client caches and emits `event`.
     #[inline]
     pub fn commit(self, event: &CStr) {
-        let (context, name) = (self.context, self.name.0);
-        // Other modules' subscribers may change the key, so it is closed first.
-        drop(self);
-        // SAFETY: the context and the name outlive the key.
-        unsafe {
-            api!(RedisModule_SignalModifiedKey(context, name));
+        self.close()(event);
+    }
+
+    /// Closes all the keys, then announces a change of those marked `true`.
+    pub fn commit_all(keys: impl Iterator<Item = (Self, bool)>, event: &CStr) {
+        let announcements: Vec<_> =
+            keys.filter(|(_, changed)| *changed).map(|(key, _)| key.close()).collect();
+        announcements.into_iter().for_each(|announce| announce(event));
+    }
+
+    /// Gives the announcement to make afterwards: other modules' subscribers may change any key.
+    #[inline]
+    fn close(self) -> impl FnOnce(&CStr) + 'k {
+        let (context, name) = (self.context, self.name);
+        // SAFETY: the context and the name live for `'k`.
+        move |event| unsafe {
+            api!(RedisModule_SignalModifiedKey(context, name.0));
             api!(RedisModule_NotifyKeyspaceEvent(
                 context,
                 raw::REDISMODULE_NOTIFY_MODULE,
                 event.as_ptr(),
-                name
+                name.0
             ));
         }
     }

@@ -1,25 +1,27 @@
 //! Makes a stored structure a type of the server: RDB, AOF, digest, copy, free and defrag.
 
+use super::error::HostError;
 use super::memory::can_map;
 use super::panic::guard;
 use super::rdb::{Digest, Rdb};
 use super::string::OwnedString;
-use super::{Arg, Call, Command, Error, KeyMut, Printable, Refusal, Result, Server, log, server};
+use super::{Arg, Call, Command, KeyMut, Result, Server, log, server};
 use crate::structures::memory::{Budget, Defragmenter, allocation_size};
 use crate::structures::stored::{self, Stored};
 use redis_module::raw::{
     self, RedisModuleDefragCtx, RedisModuleIO, RedisModuleString, RedisModuleType,
 };
-use std::any::TypeId;
 use std::ffi::{CStr, c_int, c_void};
+use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
+use std::ops::Deref;
 use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 /// A stored structure with a name in the server.
 pub trait Native: Stored {
-    fn native_type() -> &'static Type;
+    fn native_type() -> &'static TypeOf<Self>;
 
     /// Emits the commands that rebuild the value when an AOF is rewritten without a preamble.
     /// A structure that can be huge overrides this, so as not to be copied whole.
@@ -42,7 +44,6 @@ pub struct Type {
     pub name: &'static CStr,
     /// What `INFO` calls it.
     pub label: &'static str,
-    structure: TypeId,
     version: u16,
     methods: fn() -> raw::RedisModuleTypeMethods,
     measure: unsafe extern "C" fn(*const c_void) -> usize,
@@ -58,13 +59,15 @@ pub(super) fn registered_types() -> Vec<&'static Type> {
     REGISTERED.lock().map(|types| types.clone()).unwrap_or_default()
 }
 
-impl Type {
-    pub const fn new<T: Native>(name: &'static CStr, label: &'static str) -> Self {
+/// The type whose values are `T`s.
+pub struct TypeOf<T>(Type, PhantomData<fn() -> T>);
+
+impl<T: Native> TypeOf<T> {
+    pub const fn new(name: &'static CStr, label: &'static str) -> Self {
         assert!(name.count_bytes() == 9 && align_of::<T>() <= 8);
-        Self {
+        let erased = Type {
             name,
             label,
-            structure: TypeId::of::<T>(),
             version: T::VERSION,
             methods: methods::<T>,
             measure: memory_usage::<T>,
@@ -72,19 +75,33 @@ impl Type {
             handle: AtomicPtr::new(null_mut()),
             values: AtomicUsize::new(0),
             bytes: AtomicUsize::new(0),
-        }
+        };
+        Self(erased, PhantomData)
     }
 
-    /// The server's handle for values of `T`; null if another module holds the name.
+    pub const fn erased(&self) -> &Type {
+        &self.0
+    }
+}
+
+impl<T> Deref for TypeOf<T> {
+    type Target = Type;
+
+    fn deref(&self) -> &Type {
+        &self.0
+    }
+}
+
+impl Type {
+    /// The server's handle; null if another module holds the name.
     #[inline]
-    pub(super) fn handle<T: Native>(&self) -> *mut RedisModuleType {
-        assert!(self.structure == TypeId::of::<T>());
+    pub(super) fn handle(&self) -> *mut RedisModuleType {
         self.handle.load(Relaxed)
     }
 
     pub fn require_registered(&self) -> Result {
         if self.handle.load(Relaxed).is_null() {
-            Err(Error::TypeUnavailable(self.name))
+            Err(HostError::TypeUnavailable(self.name).into())
         } else {
             Ok(())
         }
@@ -308,19 +325,13 @@ pub const LOAD: Command = Command::internal(
     load,
 );
 
-#[derive(Debug, thiserror::Error)]
-#[error("ERR unknown type '{0}'")]
-struct UnknownType(Printable);
-
-impl Refusal for UnknownType {}
-
 fn load(call: &mut Call) -> Result {
     let (name, type_name) = (call.args.required()?, call.args.required()?);
     let version = call.args.required()?.integer("version", 0..=1023)?;
     let flat = call.args.required()?.bytes();
     let native_type =
         registered_types().into_iter().find(|known| known.name.to_bytes() == type_name.bytes());
-    let native_type = native_type.ok_or_else(|| UnknownType(type_name.printable()))?;
+    let native_type = native_type.ok_or_else(|| HostError::UnknownType(type_name.printable()))?;
     call.server.admit(0, flat.len())?;
 
     let mut key = call.db.write(name);

@@ -1,5 +1,6 @@
 //! Writes a reply as it is produced, in the client's protocol.
 
+use super::error::HostError;
 use super::{Error, c_text};
 use redis_module::raw::RedisModuleCtx;
 use std::ffi::{CStr, c_int, c_long};
@@ -112,7 +113,7 @@ impl Reply<'_> {
     /// Ends the reply with the handler's outcome, which is `None` after a panic.
     #[inline]
     pub(super) fn conclude(&mut self, outcome: Option<Result<(), Error>>) {
-        if let Err(error) = outcome.unwrap_or(Err(Error::Panic)) {
+        if let Err(error) = outcome.unwrap_or_else(|| Err(HostError::Panic.into())) {
             while self.owed > 0 {
                 self.error(&error);
             }

@@ -1,7 +1,8 @@
 //! The server as one command sees it: its state, and the way to its replicas and its AOF.
 
+use super::error::HostError;
 use super::string::OwnedString;
-use super::{Access, Arg, Error, OK, Result, look_up};
+use super::{Access, Arg, OK, Result, look_up};
 use redis_module::raw::{self, RedisModuleCtx};
 use std::cell::OnceCell;
 use std::ffi::{CStr, c_int};
@@ -77,13 +78,14 @@ impl Server<'_> {
             }
             let user = api!(RedisModule_GetModuleUserFromUserName(name));
             api!(RedisModule_FreeString(self.context, name));
-            let allowed = !user.is_null() && check(user, key.0, access.key_flags() as c_int) == OK;
+            let allowed =
+                !user.is_null() && check(user, key.0, access.permission_flags() as c_int) == OK;
             if !user.is_null() {
                 api!(RedisModule_FreeModuleUser(user));
             }
             allowed
         };
-        if allowed { Ok(()) } else { Err(Error::NoPermission(key.printable())) }
+        if allowed { Ok(()) } else { Err(HostError::NoPermission(key.printable()).into()) }
     }
 
     /// Numeric fields of one `INFO` section; 0 for a field that is not there.
@@ -137,6 +139,26 @@ impl Server<'_> {
                     args.len()
                 ));
             }
+        }
+    }
+
+    /// Sends `command key value [key value ...]` to the replicas and the AOF, unless there is no pair.
+    pub fn propagate_pairs(&self, command: &CStr, pairs: &[(Arg, impl AsRef<[u8]>)]) {
+        let values: Vec<_> =
+            pairs.iter().map(|(_, value)| OwnedString::new(value.as_ref())).collect();
+        let words: Vec<_> =
+            pairs.iter().zip(&values).map(|((key, _), value)| [*key, value.as_arg()]).collect();
+        if !words.is_empty() {
+            // SAFETY: the arguments match the format, a vector of strings.
+            unsafe {
+                api!(RedisModule_Replicate(
+                    self.context,
+                    command.as_ptr(),
+                    c"v".as_ptr(),
+                    words.as_ptr(),
+                    2 * words.len()
+                ))
+            };
         }
     }
 }

@@ -53,7 +53,8 @@ impl Setting {
     pub(super) fn set(&self, text: Arg) -> Result<(), String> {
         let value = match self.domain {
             Domain::Integer(min, max) => text
-                .parse()
+                .int()
+                .and_then(|value| value.try_into().ok())
                 .filter(|value| (min..=max).contains(value))
                 .ok_or(format!("an integer from {min} to {max}")),
             Domain::Probability(ceiling) => {

@@ -39,17 +39,21 @@ pub fn select(subset: Subset, mut test: impl FnMut(usize) -> bool) -> Subset {
 /// Passes `items` to `visit` a batch at a time, until it fails.
 #[inline]
 pub fn try_for_each<T, E>(
-    items: impl Iterator<Item = T>,
+    mut items: impl Iterator<Item = T>,
     mut visit: impl FnMut(&[T]) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut batch = ArrayVec::<T, BATCH>::new();
-    for item in items {
-        batch.push(item);
-        if batch.is_full() {
-            visit(&batch)?;
-            batch.clear();
-        }
-    }
+    items.try_for_each(
+        #[inline(always)]
+        |item| {
+            batch.push(item);
+            if batch.is_full() {
+                visit(&batch)?;
+                batch.clear();
+            }
+            Ok(())
+        },
+    )?;
     if batch.is_empty() { Ok(()) } else { visit(&batch) }
 }
 

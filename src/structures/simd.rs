@@ -1,6 +1,9 @@
 //! The vector and cache instructions that this CPU offers.
 
-use fearless_simd::Level;
+use super::batch;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// The level to dispatch to.
 #[inline]
@@ -26,6 +29,28 @@ pub fn name() -> &'static str {
         Level::Neon(_) => "neon",
         _ => "scalar",
     }
+}
+
+/// Where `byte` stands in `text`. It scans 64 bytes at a time, where `memchr` would start afresh
+/// after each of many close matches.
+#[inline]
+pub fn positions(byte: u8, text: &[u8]) -> impl Iterator<Item = usize> {
+    let (level, (blocks, tail)) = (level(), text.as_chunks());
+    let whole = blocks.iter().map(move |block| dispatch!(level, simd => u8x64::load_array_ref(simd, block).simd_eq(byte).to_bitmask()));
+    let last = batch::select(batch::first(tail.len()), |index| tail[index] == byte);
+    whole
+        .chain([last])
+        .enumerate()
+        .flat_map(|(block, matches)| batch::members(matches).map(move |index| 64 * block + index))
+}
+
+/// Makes sure that the byte's page is writable. Reading an untouched page first, as any ordinary
+/// update does, costs a second page fault.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn claim_page(byte: &mut u8) {
+    // SAFETY: the reference is exclusive, and an atomic byte is laid out as a byte.
+    _ = unsafe { AtomicU8::from_ptr(byte) }.compare_exchange(0, 0, Relaxed, Relaxed);
 }
 
 /// Starts loading the cache line of `array[index]`. The SIMD crate has no safe way to ask.

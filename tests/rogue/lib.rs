@@ -14,7 +14,7 @@ mod structures {
     pub mod stored;
 }
 
-use host::{Call, Command, Family, Native, Result, Type};
+use host::{Call, Command, Family, Native, Result, TypeOf};
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 use std::ffi::c_int;
 use structures::stored::{DecodeError, Reader, Stored, Writer};
@@ -22,7 +22,7 @@ use structures::stored::{DecodeError, Reader, Stored, Writer};
 #[derive(Clone)]
 struct Impostor;
 
-static IMPOSTOR: Type = Type::new::<Impostor>(c"MBbloom--", "impostor");
+static IMPOSTOR: TypeOf<Impostor> = TypeOf::new(c"MBbloom--", "impostor");
 
 impl Stored for Impostor {
     const VERSION: u16 = 0;
@@ -39,7 +39,7 @@ impl Stored for Impostor {
 }
 
 impl Native for Impostor {
-    fn native_type() -> &'static Type {
+    fn native_type() -> &'static TypeOf<Self> {
         &IMPOSTOR
     }
 }
@@ -55,7 +55,7 @@ fn panic_in_reply(call: &mut Call) -> Result {
 static FAMILY: Family = Family {
     name: "rogue",
     commands: &[Command::internal(c"CL.THROTTLE", 2, "key", "Panics.", panic_in_reply)],
-    types: &[&IMPOSTOR],
+    types: &[IMPOSTOR.erased()],
     ..Family::EMPTY
 };
 

@@ -30,8 +30,7 @@ fn error_rate(arg: Arg) -> Result<f64, BfError> {
 }
 
 fn capacity(arg: Arg) -> Result<u64, BfError> {
-    let (capacity, most) =
-        (arg.parse::<i64>().ok_or(BfError::BadCapacity)?, Layout::Blocked.max_capacity());
+    let (capacity, most) = (arg.int().ok_or(BfError::BadCapacity)?, Layout::Blocked.max_capacity());
     u64::try_from(capacity)
         .ok()
         .filter(|capacity| (1..=most).contains(capacity))
@@ -39,7 +38,7 @@ fn capacity(arg: Arg) -> Result<u64, BfError> {
 }
 
 fn expansion(arg: Arg) -> Result<u32, BfError> {
-    let expansion = arg.parse::<i64>().ok_or(BfError::BadExpansion)?;
+    let expansion = arg.int().ok_or(BfError::BadExpansion)?;
     u32::try_from(expansion)
         .ok()
         .filter(|&expansion| expansion <= MAX_EXPANSION)

@@ -15,8 +15,12 @@ pub static FAMILY: Family = Family {
     category: Some(c"bloom"),
     commands: COMMANDS,
     internal: &[CREATE, AGE, LOAD_CHUNK],
-    types: &[&value::BLOCKED, &value::PARTIAL_BLOCKED, &value::PARTIAL_CLASSIC],
-    borrowed_types: &[&value::CLASSIC],
+    types: &[
+        value::BLOCKED.erased(),
+        value::PARTIAL_BLOCKED.erased(),
+        value::PARTIAL_CLASSIC.erased(),
+    ],
+    borrowed_types: &[value::CLASSIC.erased()],
     settings: settings::ALL,
     ..Family::EMPTY
 };

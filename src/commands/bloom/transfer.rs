@@ -11,7 +11,7 @@ use crate::structures::chunked::{Chunked, Partial};
 pub fn scan_dump(call: &mut Call) -> Result {
     let key = call.db.read(call.args.required()?);
     value::filter(&key)?;
-    let cursor = call.args.required()?.parse().ok_or(BfError::DumpCursor)?;
+    let cursor = call.args.required()?.int().ok_or(BfError::DumpCursor)?;
     let write_end = |reply: &mut Reply| reply.bulk("");
     match key.holding::<BlockedFilter>() {
         Some(blocked) => chunks::scan_dump(blocked, cursor, &mut call.reply, write_end),
@@ -27,7 +27,7 @@ pub fn scan_dump(call: &mut Call) -> Result {
 /// `BF.LOADCHUNK key cursor chunk`
 pub fn load_chunk(call: &mut Call) -> Result {
     let name = call.args.required()?;
-    let cursor: i64 = call.args.required()?.parse().ok_or(BfError::LoadCursor)?;
+    let cursor: i64 = call.args.required()?.int().ok_or(BfError::LoadCursor)?;
     let (chunk, key) = (call.args.required()?, call.db.write(name));
     let is_blocked = key.holding::<BlockedFilter>().is_some()
         || key.holding::<Partial<BlockedFilter>>().is_some()

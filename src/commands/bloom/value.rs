@@ -2,19 +2,19 @@
 
 use super::LOAD_CHUNK;
 use crate::commands::chunks;
-use crate::host::{Error, Key, KeyMut, Native, Result, Rewrite, Type};
+use crate::host::{Error, Key, KeyMut, Native, Result, Rewrite, TypeOf};
 use crate::structures::bloom::{BlockedFilter, ClassicFilter, Filter, Layout};
 use crate::structures::chunked::Partial;
 
-pub static BLOCKED: Type = Type::new::<BlockedFilter>(c"sbx-bloom", "bloom");
-pub static CLASSIC: Type = Type::new::<ClassicFilter>(c"MBbloom--", "redisbloom");
-pub static PARTIAL_BLOCKED: Type =
-    Type::new::<Partial<BlockedFilter>>(c"sbx-bf-ld", "bloom_loading");
-pub static PARTIAL_CLASSIC: Type =
-    Type::new::<Partial<ClassicFilter>>(c"sbx-rb-ld", "redisbloom_loading");
+pub static BLOCKED: TypeOf<BlockedFilter> = TypeOf::new(c"sbx-bloom", "bloom");
+pub static CLASSIC: TypeOf<ClassicFilter> = TypeOf::new(c"MBbloom--", "redisbloom");
+pub static PARTIAL_BLOCKED: TypeOf<Partial<BlockedFilter>> =
+    TypeOf::new(c"sbx-bf-ld", "bloom_loading");
+pub static PARTIAL_CLASSIC: TypeOf<Partial<ClassicFilter>> =
+    TypeOf::new(c"sbx-rb-ld", "redisbloom_loading");
 
 impl Native for BlockedFilter {
-    fn native_type() -> &'static Type {
+    fn native_type() -> &'static TypeOf<Self> {
         &BLOCKED
     }
 
@@ -24,7 +24,7 @@ impl Native for BlockedFilter {
 }
 
 impl Native for ClassicFilter {
-    fn native_type() -> &'static Type {
+    fn native_type() -> &'static TypeOf<Self> {
         &CLASSIC
     }
 
@@ -34,34 +34,34 @@ impl Native for ClassicFilter {
 }
 
 impl Native for Partial<BlockedFilter> {
-    fn native_type() -> &'static Type {
+    fn native_type() -> &'static TypeOf<Self> {
         &PARTIAL_BLOCKED
     }
 }
 
 impl Native for Partial<ClassicFilter> {
-    fn native_type() -> &'static Type {
+    fn native_type() -> &'static TypeOf<Self> {
         &PARTIAL_CLASSIC
     }
 }
 
 /// The key's filter; `None` if the key is missing.
-#[inline]
+#[inline(always)]
 pub fn filter<'k>(key: &'k Key) -> Result<Option<&'k Filter>> {
     if let Some(BlockedFilter(filter)) = key.holding() {
         Ok(Some(filter))
     } else if let Some(ClassicFilter(filter)) = key.holding() {
         Ok(Some(filter))
     } else if key.exists() {
-        chunks::refuse_partial::<BlockedFilter>(key)?;
-        chunks::refuse_partial::<ClassicFilter>(key)?;
-        Err(Error::WrongType)
+        Err(chunks::still_loading::<BlockedFilter>(key)
+            .or(chunks::still_loading::<ClassicFilter>(key))
+            .unwrap_or(Error::WrongType))
     } else {
         Ok(None)
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn filter_mut<'k>(key: &'k mut KeyMut) -> Result<Option<&'k mut Filter>> {
     Ok(match filter(key)?.map(Filter::layout) {
         Some(Layout::Blocked) => key.holding_mut().map(|BlockedFilter(filter)| filter),

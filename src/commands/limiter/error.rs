@@ -23,8 +23,6 @@ pub enum ClError {
     TooFast,
     #[error("ERR the algorithm must be GCRA or WINDOW, not '{0}'")]
     UnknownAlgorithm(Printable),
-    #[error("ERR key '{0}' is named twice")]
-    RepeatedKey(Printable),
     #[error("ERR a call takes at most {MAX_RULES} rules")]
     TooManyRules,
 }

@@ -63,7 +63,7 @@ pub static FAMILY: Family = Family {
         },
     ],
     internal: &[CHARGE],
-    types: &[&rule::BUCKET, &rule::LOG],
+    types: &[rule::BUCKET.erased(), rule::LOG.erased()],
     counters: &[&ALLOWED, &DENIED],
     ..Family::EMPTY
 };

@@ -1,23 +1,23 @@
 //! One limit on one key: its verdict, and the effect of a call that passes.
 
-use crate::host::{Arg, Error, Key, KeyMut, Native, Result, Server, Type};
+use crate::host::{Error, Key, KeyMut, Native, Result, Server, TypeOf};
 use crate::structures::limiter::{Allowance, Bucket, Log, MAX_WINDOW_PERIOD_MS, Rate, Verdict};
 use crate::structures::memory::Budget;
 use crate::structures::stored::{DecodeError, Reader, require, take};
 use arrayvec::ArrayVec;
 use std::time::Duration;
 
-pub static BUCKET: Type = Type::new::<Bucket>(c"sbx-gcra-", "gcra");
-pub static LOG: Type = Type::new::<Log>(c"sbx-slide", "window");
+pub static BUCKET: TypeOf<Bucket> = TypeOf::new(c"sbx-gcra-", "gcra");
+pub static LOG: TypeOf<Log> = TypeOf::new(c"sbx-slide", "window");
 
 impl Native for Bucket {
-    fn native_type() -> &'static Type {
+    fn native_type() -> &'static TypeOf<Self> {
         &BUCKET
     }
 }
 
 impl Native for Log {
-    fn native_type() -> &'static Type {
+    fn native_type() -> &'static TypeOf<Self> {
         &LOG
     }
 }
@@ -29,8 +29,7 @@ pub enum Quota {
 }
 
 #[derive(Clone, Copy)]
-pub struct Rule<'a> {
-    pub key: Arg<'a>,
+pub struct Rule {
     pub quota: Quota,
     pub cost: i64,
 }
@@ -44,7 +43,7 @@ fn bucket(key: &Key) -> Result<Bucket> {
     }
 }
 
-impl Rule<'_> {
+impl Rule {
     /// The verdict, and the effect if the call passes and changes something.
     #[inline]
     pub fn assess(self, key: &Key, now: Duration) -> Result<(Verdict, Option<Effect>)> {

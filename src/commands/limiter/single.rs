@@ -13,8 +13,7 @@ pub fn throttle(call: &mut Call) -> Result {
     if !(4..=5).contains(&call.args.len()) {
         return Err(ClError::ThrottleUsage.into());
     }
-    let integer =
-        |arg: Arg| arg.parse::<i64>().ok_or_else(|| ClError::NotAnInteger(arg.printable()));
+    let integer = |arg: Arg| arg.int().ok_or_else(|| ClError::NotAnInteger(arg.printable()));
     let key = call.args.required()?;
     let mut natural = |name| -> Result<u64> {
         Ok(integer(call.args.required()?)?.try_into().or(Err(ClError::Negative(name)))?)
@@ -28,7 +27,7 @@ pub fn throttle(call: &mut Call) -> Result {
             RateError::Zero => ClError::ZeroRate,
             RateError::RefillTooLong => ClError::RefillTooLong,
         })?;
-    charge_one(call, Rule { key, quota: Quota::Bucket(rate), cost }, limit, c"cl.throttle")
+    charge_one(call, key, Rule { quota: Quota::Bucket(rate), cost }, limit, c"cl.throttle")
 }
 
 /// `CL.WINDOW key limit period [quantity]`
@@ -39,18 +38,18 @@ pub fn window(call: &mut Call) -> Result {
     let cost = args.next().map_or(Ok(1), |arg| arg.integer("quantity", i64::MIN..=i64::MAX))?;
     args.finish()?;
     let quota = Quota::Window(Allowance { limit, period_ms: period * 1000 });
-    charge_one(call, Rule { key, quota, cost }, limit, c"cl.window")
+    charge_one(call, key, Rule { quota, cost }, limit, c"cl.window")
 }
 
 /// Charges one rule, and replies with redis-cell's five integers.
 #[inline(always)]
-fn charge_one(call: &mut Call, rule: Rule, limit: u64, event: &CStr) -> Result {
-    let mut key = call.db.write(rule.key);
+fn charge_one(call: &mut Call, name: Arg, rule: Rule, limit: u64, event: &CStr) -> Result {
+    let mut key = call.db.write(name);
     let (verdict, effect) = rule.assess(&key, clock::now())?;
     if let Some(effect) = effect {
         effect.prepare(&mut key, &call.server)?;
         effect.apply(&mut key)?;
-        call.server.propagate(CHARGE.name, rule.key, &[&effect.to_bytes()]);
+        call.server.propagate(CHARGE.name, name, &[&effect.to_bytes()]);
         key.commit(event);
     }
     count_call(verdict.wait);

@@ -12,7 +12,7 @@
 
 use super::Hash;
 use crate::structures::batch::{self, Subset};
-use crate::structures::simd::prefetch;
+use crate::structures::simd::{claim_page, prefetch};
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u64x8};
 
@@ -22,7 +22,7 @@ compile_error!("lines are read as little-endian words");
 pub const LINE_BYTES: usize = 64;
 
 /// Smaller arrays stay in the CPU's nearest caches.
-const PREFETCH_FROM_BYTES: usize = 512 << 10;
+const PREFETCH_FROM_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Shape {
@@ -100,21 +100,12 @@ fn covers<S: Simd>(line: u64x8<S>, mask: u64x8<S>) -> bool {
 }
 
 #[inline(always)]
-fn prefetch_section(
-    bits: &[u8],
-    section: usize,
-    section_lines: usize,
-    hashes: &[Hash],
-    subset: Subset,
-) {
-    if bits.len() >= PREFETCH_FROM_BYTES {
-        for item in batch::members(subset) {
-            prefetch(bits, probe(hashes[item], section, section_lines).0 * LINE_BYTES);
-        }
-    }
+pub fn prefetch_first_line(first_section: &[u8], hash: Hash) {
+    prefetch(first_section, probe(hash, 0, first_section.len() / LINE_BYTES).0 * LINE_BYTES);
 }
 
-/// Which of `candidates` are present. Most absent items fail in the first section.
+/// Which of `candidates` are present. Most absent items fail in the first section, whose lines
+/// may be loading already.
 #[inline(always)]
 pub fn find<S: Simd>(
     simd: S,
@@ -122,10 +113,14 @@ pub fn find<S: Simd>(
     shape: Shape,
     hashes: &[Hash],
     mut candidates: Subset,
+    is_loading: bool,
 ) -> Subset {
     let (lines, section_lines) = (bits.as_chunks().0, shape.section_lines(bits.len()));
     for section in 0..shape.lines.into() {
-        prefetch_section(bits, section, section_lines, hashes, candidates);
+        if bits.len() >= PREFETCH_FROM_BYTES && (section > 0 || !is_loading) {
+            batch::members(candidates)
+                .for_each(|item| prefetch(lines, probe(hashes[item], section, section_lines).0));
+        }
         candidates = batch::select(
             candidates,
             #[inline(always)]
@@ -136,6 +131,16 @@ pub fn find<S: Simd>(
         );
     }
     candidates
+}
+
+/// Readies the pages that `items` are about to write.
+pub fn claim_pages(bits: &mut [u8], shape: Shape, hashes: &[Hash], items: Subset) {
+    let section_lines = shape.section_lines(bits.len());
+    for section in 0..shape.lines.into() {
+        batch::members(items).for_each(|item| {
+            claim_page(&mut bits[probe(hashes[item], section, section_lines).0 * LINE_BYTES])
+        });
+    }
 }
 
 /// Sets the bits of `items`, in order. Returns those that changed something.
@@ -150,7 +155,6 @@ pub fn insert<S: Simd>(
     let section_lines = shape.section_lines(bits.len());
     let mut new = 0;
     for section in 0..shape.lines.into() {
-        prefetch_section(bits, section, section_lines, hashes, items);
         let lines = bits.as_chunks_mut().0;
         new |= batch::select(
             items,

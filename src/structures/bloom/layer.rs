@@ -22,18 +22,24 @@ pub(super) enum Shape {
     Classic { probes: u32, bits_per_item: f64 },
 }
 
-/// Which of `wanted` are in any of `layers`.
-#[inline]
-pub(super) fn find(layers: &[Layer], hashes: &[Hash], wanted: Subset) -> Subset {
+/// Which of `wanted` are in any of `layers`. Hashing starts loading the lines of a filter's newest
+/// layer, so say whether the last one is that.
+#[inline(always)]
+pub(super) fn find(
+    layers: &[Layer],
+    hashes: &[Hash],
+    wanted: Subset,
+    ends_with_newest: bool,
+) -> Subset {
     if layers.is_empty() {
         return 0;
     }
     dispatch!(simd::level(), simd => {
         let mut absent = wanted;
         // Newest first, as the newest layers hold most of the items.
-        for layer in layers.iter().rev() {
+        for (age, layer) in layers.iter().rev().enumerate() {
             absent &= !match layer.shape {
-                Shape::Blocked(shape) => blocked::find(simd, &layer.bits, shape, hashes, absent),
+                Shape::Blocked(shape) => blocked::find(simd, &layer.bits, shape, hashes, absent, ends_with_newest && age == 0),
                 Shape::Classic { probes, .. } => classic::find(&layer.bits, probes, hashes, absent),
             };
             if absent == 0 {
@@ -72,6 +78,17 @@ impl Layer {
         })
     }
 
+    /// The part of the array in which an item's first probe lies.
+    #[inline]
+    pub(super) fn first_section(&self) -> &[u8] {
+        match self.shape {
+            Shape::Blocked(shape) => {
+                &self.bits[..shape.section_lines(self.bytes()) * blocked::LINE_BYTES]
+            }
+            Shape::Classic { .. } => &self.bits,
+        }
+    }
+
     pub(super) fn room(&self) -> u64 {
         self.capacity.saturating_sub(self.items)
     }
@@ -84,6 +101,13 @@ impl Layer {
         pending: &mut Subset,
         mut room: u64,
     ) -> Subset {
+        // Until there are a few items for each page, many land on one that is still untouched.
+        if let Shape::Blocked(shape) = self.shape
+            && self.items < self.bits.len() as u64 / 1024
+            && self.bits.len() >= 1 << 20
+        {
+            blocked::claim_pages(&mut self.bits, shape, hashes, *pending);
+        }
         let mut new = 0;
         while *pending != 0 && room > 0 {
             let mut beyond_room = 0;

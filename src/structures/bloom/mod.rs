@@ -46,14 +46,6 @@ impl Layout {
             Self::Classic => 1 << 30,
         }
     }
-
-    #[inline(always)]
-    fn hash(self, items: &[&[u8]]) -> ArrayVec<Hash, BATCH> {
-        match self {
-            Self::Blocked => items.iter().map(|item| blocked::hash(item)).collect(),
-            Self::Classic => items.iter().map(|item| classic::hash(item)).collect(),
-        }
-    }
 }
 
 /// An item's hash, from which all its probes in all layers follow.
@@ -142,23 +134,46 @@ impl Filter {
         Self { layout, error_rate, expansion, layers, window, array_bytes }
     }
 
+    /// Hashes a batch. Meanwhile each item's first line in the newest layer is loading.
+    #[inline(always)]
+    fn hash(&self, items: &[&[u8]], hashes: &mut ArrayVec<Hash, BATCH>) {
+        match (self.layout, self.layers.last()) {
+            (Layout::Classic, _) => hashes.extend(items.iter().map(|item| classic::hash(item))),
+            (Layout::Blocked, newest) => {
+                let first_section = newest.map_or(&[][..], Layer::first_section);
+                for item in items {
+                    let hash = blocked::hash(item);
+                    blocked::prefetch_first_line(first_section, hash);
+                    hashes.push(hash);
+                }
+            }
+        }
+    }
+
     /// Which of a batch of items are present. `now_ms` is asked only by an ageing filter.
     #[inline]
     pub fn contains(&self, items: &[&[u8]], now_ms: impl FnOnce() -> u64) -> Subset {
-        layer::find(self.live_layers(now_ms), &self.layout.hash(items), batch::first(items.len()))
+        let mut hashes = ArrayVec::new();
+        self.hash(items, &mut hashes);
+        layer::find(self.live_layers(now_ms), &hashes, batch::first(items.len()), true)
     }
 
     /// Adds a batch of items, in order. An ageing filter takes them into the generation that
     /// [`Self::advance`] last opened.
     #[inline]
     pub fn add(&mut self, items: &[&[u8]], budget: &dyn Budget) -> Added {
-        let hashes = self.layout.hash(items);
+        let mut hashes = ArrayVec::new();
+        self.hash(items, &mut hashes);
         let mut pending = batch::first(items.len());
         let (aged, current) = self.layers.split_at(self.generation_start());
         // An item that only older generations hold is not new, but goes in again.
-        let known = layer::find(aged, &hashes, pending);
-        pending &=
-            !layer::find(current.split_last().map_or(&[], |(_, full)| full), &hashes, pending);
+        let known = layer::find(aged, &hashes, pending, false);
+        pending &= !layer::find(
+            current.split_last().map_or(&[], |(_, full)| full),
+            &hashes,
+            pending,
+            false,
+        );
 
         let (mut written, mut refused) = (0, None);
         while pending != 0 {
@@ -168,7 +183,7 @@ impl Filter {
                 written |= newest.insert(&hashes, &mut pending, room);
                 if pending != 0 {
                     pending &=
-                        !layer::find(&self.layers[self.layers.len() - 1..], &hashes, pending);
+                        !layer::find(&self.layers[self.layers.len() - 1..], &hashes, pending, true);
                 }
             }
             if pending != 0

@@ -1,7 +1,8 @@
 //! From registers to a count. Floating-point results are stored and replicated, so they use only
 //! IEEE arithmetic and `libm`.
 
-use super::registers::{Change, Registers};
+use super::registers::{Change, Registers, highest_rank, of_rank};
+use crate::structures::batch::{Subset, members};
 use libm::{expm1, ldexp, sqrt};
 
 /// A chance of 1 over all registers.
@@ -9,7 +10,7 @@ const CERTAIN: f64 = (1_u128 << 64) as f64;
 
 /// What a register's value says about the ranks. Chances are in units of 2^-(64 - precision).
 #[derive(Clone, Copy)]
-pub struct Model {
+struct Model {
     precision: u8,
     has_history: bool,
 }
@@ -28,28 +29,21 @@ impl Model {
         1 << (self.max_rank() - 1).saturating_sub(rank)
     }
 
-    /// The two ranks that the history covers, and whether each was seen.
-    fn history(self, register: u8) -> impl Iterator<Item = (u8, bool)> {
-        let covered =
-            [1, 2].into_iter().filter(move |&back| self.has_history && register >> 2 > back);
-        covered.map(move |back| ((register >> 2) - back, register & (4 >> back) != 0))
+    /// The ranks that the register knows it has seen, a bit each.
+    fn seen_ranks(self, register: u8) -> Subset {
+        (u64::from(4 | register & 3) << highest_rank(register) >> 2) & !1
     }
 
-    fn seen_ranks(self, register: u8) -> impl Iterator<Item = u8> {
-        let earlier = self.history(register).filter_map(|(rank, seen)| seen.then_some(rank));
-        earlier.chain((register > 0).then_some(register >> 2))
-    }
-
-    /// The chance that an item which lands in the register changes it.
+    /// The chance that an item which lands in the register changes it: that of a higher rank,
+    /// which equals that of the register's own, and of those that the history lacks.
     fn chance_of_change(self, register: u8) -> u64 {
-        let higher =
-            if register >> 2 < self.max_rank() { self.chance_of(register >> 2) } else { 0 };
-        higher
-            + self
-                .history(register)
-                .filter(|(_, seen)| !seen)
-                .map(|(rank, _)| self.chance_of(rank))
-                .sum::<u64>()
+        let rank = highest_rank(register);
+        let higher = u64::from(rank < self.max_rank()) * self.chance_of(rank);
+        let lacking = |back: u8| {
+            u64::from(self.has_history & (rank > back) & (register & (4 >> back) == 0))
+                * self.chance_of(rank.saturating_sub(back))
+        };
+        higher + lacking(1) + lacking(2)
     }
 
     /// `items` times a chance, for one register.
@@ -89,8 +83,9 @@ pub struct Histogram {
 
 impl Histogram {
     pub fn of(registers: &Registers) -> Self {
-        // Neighbours are often equal; separate tables keep their increments from queueing up.
-        let mut tables = [[0; 256]; 8];
+        // Neighbours are often equal; separate tables keep their increments from queueing up. The
+        // padding keeps the CPU from confusing addresses that are 4 KiB apart.
+        let mut tables = [[0; 256 + 16]; 8];
         for word in registers.as_bytes().as_chunks::<8>().0 {
             tables
                 .iter_mut()
@@ -110,9 +105,15 @@ impl Histogram {
     /// Whether items could have made every value.
     pub fn is_possible(&self) -> bool {
         self.entries().all(|(register, _)| {
-            let flags_in_use = self.model.history(register).filter(|&(_, seen)| seen).count();
-            register >> 2 <= self.model.max_rank()
-                && flags_in_use == (register & 3).count_ones() as usize
+            let flags = if self.model.has_history {
+                self.model.seen_ranks(register).count_ones().saturating_sub(1)
+            } else {
+                0
+            };
+            let rank = highest_rank(register);
+            rank <= self.model.max_rank()
+                && of_rank(rank) == register & !3
+                && flags == (register & 3).count_ones()
         })
     }
 
@@ -140,35 +141,36 @@ impl Histogram {
     /// has likelihood `1 - e^-x` and one that was not has `e^-x`. At the maximum, the sum of
     /// `x / (e^x - 1)` over the former equals the sum of `x` over the latter.
     pub fn most_likely(&self) -> f64 {
-        let mut seen = [0.0; 64];
+        // The two highest ranks are equally likely, and so count as one.
+        let (mut seen, rarest) = ([0_u32; 64], usize::from(self.model.max_rank() - 1));
         for (register, count) in self.entries() {
-            self.model
-                .seen_ranks(register)
-                .for_each(|rank| seen[usize::from(rank)] += f64::from(count));
+            members(self.model.seen_ranks(register))
+                .for_each(|rank| seen[rank.min(rarest)] += count);
         }
-        let unseen = 1.0 / self.items_per_change();
+        let Some(highest) = seen.iter().rposition(|&count| count > 0) else { return 0.0 };
+        let (seen, unseen) = (&seen[1..=highest], 1.0 / self.items_per_change());
+        let share = self.model.expected(1.0, self.model.chance_of(highest as u8) as f64);
+
         // The difference of the two sums is convex and falling, so Newton's method climbs to its
         // root from below. At 0 every term is 1, with slope -1/2.
-        let ranks = || {
-            (0..)
-                .zip(seen)
-                .filter(|&(_, count)| count > 0.0)
-                .map(|(rank, count)| (self.model.chance_of(rank) as f64, count))
-        };
-        let slope_at_zero: f64 =
-            ranks().map(|(chance, count)| count * self.model.expected(0.5, chance)).sum();
-        let mut items = seen.iter().sum::<f64>() / (unseen + slope_at_zero);
+        let slope_at_zero =
+            share / 2.0 * seen.iter().fold(0.0, |sum, &count| 2.0 * sum + f64::from(count));
+        let mut items = f64::from(seen.iter().sum::<u32>()) / (unseen + slope_at_zero);
         for _ in 0..200 {
             let (mut excess, mut fall) = (-items * unseen, items * unseen);
-            for (chance, count) in ranks() {
-                let (term, term_fall) = seen_term(self.model.expected(items, chance));
-                excess += count * term;
-                fall += count * term_fall;
-            }
-            if excess <= 1e-7 * fall {
-                break;
+            // Each rank is twice as likely as the next, so one exponential serves them all.
+            let (mut x, mut grown) = (items * share, expm1(items * share));
+            for &count in seen.iter().rev() {
+                let (term, term_fall) = seen_term(x, grown);
+                (excess, fall) =
+                    (excess + f64::from(count) * term, fall + f64::from(count) * term_fall);
+                (x, grown) = (2.0 * x, grown * (grown + 2.0));
             }
             items *= 1.0 + excess / fall;
+            // The error that is left is about the square of this step.
+            if excess <= 1e-4 * fall {
+                break;
+            }
         }
         let bias = if self.model.has_history { 0.48 } else { 1.01 };
         items / (1.0 + ldexp(bias, -i32::from(self.model.precision)))
@@ -179,9 +181,9 @@ impl Histogram {
         let (mut scores, mut information) = ([0.0; 256], f64::MIN_POSITIVE);
         for (register, count) in self.entries() {
             let unseen = self.model.expected(items, self.model.chance_of_change(register) as f64);
-            let terms = self.model.seen_ranks(register).map(|rank| {
-                seen_term(self.model.expected(items, self.model.chance_of(rank) as f64))
-            });
+            let expected = members(self.model.seen_ranks(register))
+                .map(|rank| self.model.expected(items, self.model.chance_of(rank as u8) as f64));
+            let terms = expected.map(|x| seen_term(x, expm1(x)));
             let (score, fall) =
                 terms.fold((-unseen, unseen), |sum, term| (sum.0 + term.0, sum.1 + term.1));
             scores[usize::from(register)] = score;
@@ -193,7 +195,7 @@ impl Histogram {
     /// The estimate that `PFCOUNT` gives (Ertl, arXiv:1702.01284).
     fn stock_estimate(&self) -> f64 {
         let registers = f64::from(1_u32 << self.model.precision);
-        let with_rank = |rank: u8| f64::from(self.counts[usize::from(rank) << 2]);
+        let with_rank = |rank: u8| f64::from(self.counts[usize::from(of_rank(rank))]);
         let saturated = registers * tau(1.0 - with_rank(self.model.max_rank()) / registers);
         let sum = (1..self.model.max_rank())
             .rev()
@@ -204,9 +206,9 @@ impl Histogram {
     }
 }
 
-/// `f(x) = x / (e^x - 1)`, and `-x f'(x)`.
-fn seen_term(x: f64) -> (f64, f64) {
-    let term = if x > 0.0 { x / expm1(x) } else { 1.0 };
+/// `f(x) = x / (e^x - 1)` and `-x f'(x)`, given that denominator.
+fn seen_term(x: f64, grown: f64) -> (f64, f64) {
+    let term = if x > 0.0 { x / grown } else { 1.0 };
     (term, term * (x + term - 1.0))
 }
 

@@ -16,9 +16,11 @@ pub use overlap::Overlap;
 pub use stock::{STOCK_PRECISION, StockError};
 pub use union::Union;
 
+use super::batch::BATCH;
 use super::memory::{Defragmenter, footprint};
 use super::murmur;
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
+use arrayvec::ArrayVec;
 use estimate::Running;
 use registers::Registers;
 use std::ops::RangeInclusive;
@@ -44,30 +46,36 @@ impl Counter {
         Self::Exact { precision, tokens: Tokens::default() }
     }
 
-    /// Returns whether the counter changed.
+    /// Adds a batch of items. Returns whether the counter changed.
     #[inline]
-    pub fn extend<'a>(&mut self, items: impl IntoIterator<Item = &'a [u8]>) -> bool {
-        items
-            .into_iter()
-            .fold(false, |changed, item| self.add_hash(murmur::hash64(item, 0xadc8_3b19)) | changed)
+    pub fn add(&mut self, items: &[&[u8]]) -> bool {
+        // Hashing them all first keeps a mispredicted register from stalling the hashes.
+        let mut hashes = ArrayVec::<_, BATCH>::new();
+        items.iter().for_each(|item| hashes.push(murmur::hash64(item, 0xadc8_3b19)));
+        self.add_hashes(&hashes)
     }
 
-    #[inline(always)]
-    fn add_hash(&mut self, hash: u64) -> bool {
-        match self {
-            Self::Sketch { registers, running } => {
-                registers.add(hash).map(|change| running.record(registers, change)).is_some()
+    #[inline]
+    fn add_hashes(&mut self, mut hashes: &[u64]) -> bool {
+        let mut changed = false;
+        while let Self::Exact { precision, tokens } = self
+            && let Some(&hash) = hashes.split_off_first()
+        {
+            changed |= tokens.insert(hash);
+            if tokens.len() > tokens::limit(*precision) {
+                *self = Self::sketch(
+                    Registers::from_hashes(*precision, tokens.hashes()),
+                    tokens.len() as f64,
+                );
             }
-            Self::Exact { .. } => self.add_token(hash),
         }
-    }
-
-    fn add_token(&mut self, hash: u64) -> bool {
-        let Self::Exact { precision, tokens } = self else { return false };
-        let changed = tokens.insert(hash);
-        if tokens.len() > tokens::limit(*precision) {
-            let registers = Registers::from_hashes(*precision, tokens.hashes());
-            *self = Self::sketch(registers, tokens.len() as f64);
+        if let Self::Sketch { registers, running } = self {
+            for &hash in hashes {
+                if let Some(change) = registers.add(hash) {
+                    running.record(registers, change);
+                    changed = true;
+                }
+            }
         }
         changed
     }

@@ -2,14 +2,16 @@
 //! trailing zeros of the rest.
 //!
 //! ```text
-//! register   | 6 bits: the highest rank seen | rank - 1 was seen | rank - 2 was seen |
+//! register   | 6 bits: the highest rank seen + 2 | rank - 1 was seen | rank - 2 was seen |
 //! ```
 //!
-//! The last two bits are the history. Without it, these are HyperLogLog's registers.
+//! The last two bits are the history. Without it, these are HyperLogLog's registers. An empty
+//! register is 0; the offset of 2 keeps it out of any history, so merging needs no case for it.
 
 use super::estimate::Histogram;
 use crate::structures::simd;
-use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u8x16, u8x64};
 
 const HISTORY: u8 = 0b11;
 
@@ -23,17 +25,33 @@ pub struct Registers {
 /// A register's value before and after.
 pub type Change = (u8, u8);
 
+/// The register that has seen `rank` alone; for 0, the empty one.
+#[inline(always)]
+pub fn of_rank(rank: u8) -> u8 {
+    if rank == 0 { 0 } else { (rank + 2) << 2 }
+}
+
+#[inline(always)]
+pub fn highest_rank(register: u8) -> u8 {
+    (register >> 2).saturating_sub(2)
+}
+
+/// The history that the lower of two registers gives the higher, by `(high | 3) - low`: four times
+/// the difference of their ranks, plus 3, minus the lower one's history.
+const INHERITED: [u8; 16] = [3, 2, 1, 0, 3, 3, 2, 2, 1, 1, 1, 1, 0, 0, 0, 0];
+
 /// The register that has seen what either has.
 #[inline(always)]
 fn unite(a: u8, b: u8) -> u8 {
     let (high, low) = (a.max(b), a.min(b));
-    let history = match (high >> 2) - (low >> 2) {
-        0 => low & HISTORY,
-        1 => 2 | (low & HISTORY) >> 1,
-        2 => 1,
-        _ => 0,
-    };
-    if low == 0 { high } else { high | history }
+    high | INHERITED[usize::from(((high | HISTORY) - low).min(15))]
+}
+
+#[inline(always)]
+fn unite_vectors<S: Simd>(simd: S, a: u8x64<S>, b: u8x64<S>) -> u8x64<S> {
+    let (high, low) = (a.max(b), a.min(b));
+    let table = u8x64::block_splat(u8x16::load_array(simd, INHERITED));
+    high | table.swizzle_dyn_within_blocks(((high | HISTORY) - low).min(15))
 }
 
 impl Registers {
@@ -74,13 +92,12 @@ impl Registers {
         let (precision, index) = (self.precision(), hash as usize & (self.bytes.len() - 1));
         let rank = (hash >> precision | 1 << (64 - precision)).trailing_zeros() as u8 + 1;
         let before = self.bytes[index];
-        if rank + 2 < before >> 2 {
-            return None;
-        }
-        let after = unite(before, rank << 2) & self.mask;
-        (after != before).then(|| {
-            self.bytes[index] = after;
-            (before, after)
+        // Bit `rank + 4` is set for each rank that would change nothing. This leaves one branch,
+        // and one that is seldom taken.
+        let settled = ((u64::from((before | !self.mask) & HISTORY) + 5) << (before >> 2)) - 1;
+        (settled >> (rank + 4) & 1 == 0).then(|| {
+            self.bytes[index] = unite(before, of_rank(rank)) & self.mask;
+            (before, self.bytes[index])
         })
     }
 
@@ -92,18 +109,23 @@ impl Registers {
 
     /// Takes in registers of the same precision. History survives only if both have it.
     pub fn absorb(&mut self, other: &Self) {
-        self.mask &= other.mask;
-        let (mask, pairs) = (self.mask, self.bytes.iter_mut().zip(&other.bytes));
-        dispatch!(simd::level(), _simd => {
-            for (mine, &theirs) in pairs {
-                *mine = unite(*mine, theirs) & mask;
+        let pairs = self.bytes.as_chunks_mut().0.iter_mut().zip(other.bytes.as_chunks().0);
+        dispatch!(simd::level(), simd => {
+            for (mine, theirs) in pairs {
+                unite_vectors(simd, u8x64::load_array_ref(simd, mine), u8x64::load_array_ref(simd, theirs)).store_array(mine);
             }
         });
+        if !(self.has_history() && other.has_history()) {
+            self.forget_history();
+        }
     }
 
     /// What the same items would have made at a precision no higher than this.
     pub fn folded(&self, precision: u8) -> Self {
         let dropped = self.precision() - precision;
+        if dropped == 0 {
+            return self.clone();
+        }
         let (first, others) = self.bytes.split_at(1 << precision);
         let mut bytes: Vec<_> = first
             .iter()
@@ -111,7 +133,7 @@ impl Registers {
             .collect();
         // The dropped index bits now lead the rest of the hash, and decide the rank unless zero.
         for (part, dropped_bits) in others.chunks(bytes.len()).zip(1_u32..) {
-            let seen = (dropped_bits.trailing_zeros() as u8 + 1) << 2;
+            let seen = of_rank(dropped_bits.trailing_zeros() as u8 + 1);
             for (folded, &register) in bytes.iter_mut().zip(part) {
                 *folded = unite(*folded, if register == 0 { 0 } else { seen }) & self.mask;
             }

@@ -5,7 +5,7 @@
 //! ```
 
 use super::Counter;
-use super::registers::Registers;
+use super::registers::{Registers, highest_rank, of_rank};
 
 pub const STOCK_PRECISION: u8 = 14;
 
@@ -29,7 +29,7 @@ pub enum StockError {
 
 impl Counter {
     pub fn from_stock(string: &[u8]) -> Result<Self, StockError> {
-        let bytes = match string.split_first_chunk::<16>() {
+        let mut ranks = match string.split_first_chunk::<16>() {
             Some(([b'H', b'Y', b'L', b'L', 0, ..], body)) if body.len() == REGISTERS * 6 / 8 => {
                 read_dense(body)
             }
@@ -38,9 +38,12 @@ impl Counter {
             }
             _ => return Err(StockError::NotACounter),
         };
-        match bytes.iter().copied().fold(0, u8::max) >> 2 {
+        match ranks.iter().copied().fold(0, u8::max) {
             0 => Ok(Self::default()),
-            1..=MAX_RANK => Ok(Self::estimated(Registers::from_bytes(bytes, false))),
+            1..=MAX_RANK => {
+                ranks.iter_mut().for_each(|rank| *rank = of_rank(*rank));
+                Ok(Self::estimated(Registers::from_bytes(ranks, false)))
+            }
             _ => Err(StockError::Corrupt),
         }
     }
@@ -51,8 +54,9 @@ impl Counter {
         }
         let mut string = DENSE_HEADER.to_vec();
         for four in self.registers_at(STOCK_PRECISION).as_bytes().as_chunks::<4>().0 {
-            let packed =
-                four.iter().rfold(0, |packed, &register| packed << 6 | u32::from(register >> 2));
+            let packed = four
+                .iter()
+                .rfold(0, |packed, &register| packed << 6 | u32::from(highest_rank(register)));
             string.extend(&packed.to_le_bytes()[..3]);
         }
         Ok(string)
@@ -63,10 +67,7 @@ impl Counter {
 fn read_dense(body: &[u8]) -> Vec<u8> {
     let spread = |&[low, middle, high]: &[u8; 3]| {
         let packed = u32::from_le_bytes([low, middle, high, 0]);
-        (packed << 2 & 0xfc
-            | packed << 4 & 0xfc00
-            | packed << 6 & 0xfc_0000
-            | packed << 8 & 0xfc00_0000)
+        (packed & 0x3f | packed << 2 & 0x3f00 | packed << 4 & 0x3f_0000 | packed << 6 & 0x3f00_0000)
             .to_le_bytes()
     };
     body.as_chunks().0.iter().map(spread).collect::<Vec<_>>().into_flattened()
@@ -84,7 +85,7 @@ fn read_sparse(body: &[u8]) -> Option<Vec<u8>> {
                     ..usize::from(u16::from_be_bytes([code & 0x3f, *codes.next()?])) + 1,
                 )?
             }
-            _ => unread.split_off_mut(..usize::from(code & 3) + 1)?.fill((code & 0x7c) + 4),
+            _ => unread.split_off_mut(..usize::from(code & 3) + 1)?.fill((code >> 2 & 0x1f) + 1),
         }
     }
     unread.is_empty().then_some(registers)

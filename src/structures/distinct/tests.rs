@@ -10,7 +10,7 @@ fn counter(precision: u8, ids: Range<u64>) -> Counter {
 }
 
 fn add(counter: &mut Counter, ids: Range<u64>) {
-    ids.for_each(|id| _ = counter.extend([&id.to_le_bytes()[..]]));
+    ids.for_each(|id| _ = counter.add(&[&id.to_le_bytes()]));
 }
 
 fn union<'a>(counters: impl IntoIterator<Item = &'a Counter>) -> Counter {
@@ -87,7 +87,7 @@ fn simulated(items: f64, random: &mut fastrand::Rng) -> Counter {
     }
     arrivals.sort_unstable();
     let mut counter = Counter::sketch(Registers::from_hashes(14, std::iter::empty()), 0.0);
-    arrivals.into_iter().for_each(|(_, hash)| _ = counter.add_hash(hash));
+    arrivals.into_iter().for_each(|(_, hash)| _ = counter.add_hashes(&[hash]));
     counter
 }
 
@@ -216,7 +216,8 @@ fn the_overlap_of_small_counters_is_exact() {
 #[test]
 fn damaged_encodings_are_errors_or_counters() {
     let other = counter(10, 0..500);
-    let saturated = Counter::estimated(Registers::from_bytes(vec![55 << 2 | 3; 1024], true));
+    let saturated =
+        Counter::estimated(Registers::from_bytes(vec![registers::of_rank(55) | 3; 1024], true));
     for original in [
         counter(14, 0..20),
         counter(10, 0..5000),
