@@ -1,7 +1,7 @@
 //! Every stored type survives saving, replaying, replicating and copying.
 
 use crate::harness::{Client, Server, Setup, wait_until};
-use crate::samples::{self, SAMPLES};
+use crate::samples;
 
 /// Settings under which a filter that was not spelled out would come out differently.
 const OTHER_DEFAULTS: &str =
@@ -102,7 +102,7 @@ fn replicas_by_stream_and_by_full_sync() {
 fn dump_restore_and_copy() {
     let server = with_samples(Setup::default());
     let mut client = server.client();
-    for sample in SAMPLES {
+    for sample in samples::all() {
         let (name, original) = (sample.name, sample.state(&mut client, sample.name));
         let (payload, ttl) = (
             client.bytes(&format!("DUMP {name}"), &[]),
@@ -123,7 +123,7 @@ fn dump_restore_and_copy() {
 fn digests_see_the_contents() {
     let server = with_samples(Setup::default());
     let mut client = server.client();
-    for sample in SAMPLES.iter().filter(|sample| !sample.write.is_empty()) {
+    for sample in samples::all().filter(|sample| !sample.write.is_empty()) {
         let digest = format!("DEBUG DIGEST-VALUE {}", sample.name);
         let before = client.run(&digest);
         client.ok(&sample.write.replace("{}", sample.name));

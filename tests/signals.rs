@@ -1,13 +1,13 @@
 //! A change reaches `WATCH`, client caches and keyspace events; nothing else does.
 
 use crate::harness::{Server, Setup, text};
-use crate::samples::{self, SAMPLES};
+use crate::samples;
 
 #[test]
 fn reads_are_silent() {
     let server = Server::start();
     samples::build_all(&server);
-    for sample in SAMPLES {
+    for sample in samples::all() {
         server.client().assert_silent(sample.name, |client| _ = sample.state(client, sample.name));
     }
 }
@@ -17,7 +17,7 @@ fn writes_abort_watch_and_emit_an_event() {
     let server = Setup::default().config("notify-keyspace-events KA").start();
     samples::build_all(&server);
     let mut client = server.client();
-    for sample in SAMPLES.iter().filter(|sample| !sample.write.is_empty()) {
+    for sample in samples::all().filter(|sample| !sample.write.is_empty()) {
         let mut listener = server.client();
         listener.ok(&format!("SUBSCRIBE __keyspace@0__:{}", sample.name));
         client.check(&format!("WATCH {}", sample.name), "OK");

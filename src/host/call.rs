@@ -26,7 +26,7 @@ macro_rules! entries {
 }
 
 const ENTRIES: &[Entry] = {
-    const BY_SIXTEEN: [[Entry; 16]; 8] = entries!(0 1 2 3 4 5 6 7);
+    const BY_SIXTEEN: [[Entry; 16]; 10] = entries!(0 1 2 3 4 5 6 7 8 9);
     BY_SIXTEEN.as_flattened()
 };
 

@@ -1,6 +1,6 @@
 //! The command table's rows. Registration, `COMMAND DOCS` and the manual all come from them.
 
-use super::{Call, Counter, Result, Setting, Type};
+use super::{Call, Counter, Result, Setting, Sweeper, Type};
 use redis_module::raw;
 use std::ffi::CStr;
 
@@ -19,6 +19,7 @@ pub struct Family {
     pub borrowed_types: &'static [&'static Type],
     pub settings: &'static [&'static Setting],
     pub counters: &'static [&'static Counter],
+    pub sweeper: Option<Sweeper>,
 }
 
 impl Family {
@@ -31,6 +32,7 @@ impl Family {
         borrowed_types: &[],
         settings: &[],
         counters: &[],
+        sweeper: None,
     };
 }
 

@@ -34,6 +34,8 @@ impl<R: Refusal> From<R> for Error {
 pub(super) enum HostError {
     #[error("NOPERM No permissions to access the '{0}' key")]
     NoPermission(Printable),
+    #[error("TRYAGAIN this node cannot write now: it is paused, loading or no longer a primary")]
+    CannotWrite,
     #[error("ERR key '{0}' is named twice")]
     RepeatedKey(Printable),
     #[error("ERR syntax error near '{0}'")]

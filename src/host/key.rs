@@ -3,6 +3,7 @@
 
 use super::error::HostError;
 use super::native::{self, Native, Type};
+use super::string::OwnedString;
 use super::{Arg, Error, OK, Result, clock};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleKey, RedisModuleType};
 use std::ffi::{CStr, c_int, c_void};
@@ -13,6 +14,8 @@ use std::slice;
 /// The client's selected database.
 pub struct Db<'a> {
     context: *mut RedisModuleCtx,
+    /// Added to the mode of every key that is opened.
+    extra_mode: u32,
     lifetime: PhantomData<&'a ()>,
 }
 
@@ -20,7 +23,18 @@ impl Db<'_> {
     /// # Safety
     /// `context` must outlive the result, and no other `Db` may have keys open meanwhile.
     pub(super) unsafe fn new(context: *mut RedisModuleCtx) -> Self {
-        Self { context, lifetime: PhantomData }
+        Self { context, extra_mode: 0, lifetime: PhantomData }
+    }
+
+    /// Returns false if there is no such database.
+    pub fn select(&mut self, database: i32) -> bool {
+        // SAFETY: the context is alive.
+        unsafe { api!(RedisModule_SelectDb(self.context, database)) == OK }
+    }
+
+    /// From now on, opening a key does not count as using it.
+    pub fn leave_idle_times(&mut self) {
+        self.extra_mode = raw::REDISMODULE_OPEN_KEY_NOTOUCH | raw::REDISMODULE_OPEN_KEY_NOSTATS;
     }
 
     #[inline]
@@ -50,7 +64,8 @@ impl Db<'_> {
         // SAFETY: the context and the name are alive. The calls on the handle accept the null
         // that a missing key gives, and a string's bytes stay put while keys are only read.
         unsafe {
-            let handle = api!(RedisModule_OpenKey(self.context, name.0, mode as c_int));
+            let handle =
+                api!(RedisModule_OpenKey(self.context, name.0, (mode | self.extra_mode) as c_int));
             let content = match api!(RedisModule_KeyType(handle)) as isize {
                 raw::REDISMODULE_KEYTYPE_EMPTY => Content::Missing,
                 raw::REDISMODULE_KEYTYPE_MODULE => Content::Native(
@@ -68,6 +83,7 @@ impl Db<'_> {
                     ));
                     Content::String(slice::from_raw_parts(start.cast(), len))
                 }
+                raw::REDISMODULE_KEYTYPE_ZSET => Content::SortedSet,
                 _ => Content::Other,
             };
             Key { handle, content }
@@ -99,6 +115,7 @@ enum Content<'k> {
     Missing,
     String(&'k [u8]),
     Native(*mut RedisModuleType, *mut c_void),
+    SortedSet,
     Other,
 }
 
@@ -116,6 +133,40 @@ impl Key<'_> {
     /// The value, if the key holds a stock string.
     pub fn string(&self) -> Option<&[u8]> {
         if let Content::String(bytes) = self.content { Some(bytes) } else { None }
+    }
+
+    /// The number of members, if the key holds a stock sorted set.
+    pub fn sorted_set_len(&self) -> Option<usize> {
+        // SAFETY: the key is open.
+        matches!(self.content, Content::SortedSet)
+            .then(|| unsafe { api!(RedisModule_ValueLength(self.handle)) })
+    }
+
+    /// Passes each member of a stock sorted set and its score to `visit`, lowest score first,
+    /// until that fails.
+    pub fn try_for_each_scored(&mut self, mut visit: impl FnMut(&[u8], f64) -> Result) -> Result {
+        self.sorted_set_len().ok_or(Error::WrongType)?;
+        // SAFETY: the key is an open sorted set, and closing it ends the range. Each member is a
+        // new string for us to free.
+        unsafe {
+            api!(RedisModule_ZsetFirstInScoreRange(
+                self.handle,
+                f64::NEG_INFINITY,
+                f64::INFINITY,
+                0,
+                0
+            ));
+            while api!(RedisModule_ZsetRangeEndReached(self.handle)) == 0 {
+                let mut score = 0.0;
+                let member = OwnedString::from_raw(api!(RedisModule_ZsetRangeCurrentElement(
+                    self.handle,
+                    &mut score
+                )));
+                visit(member.as_arg().bytes(), score)?;
+                api!(RedisModule_ZsetRangeNext(self.handle));
+            }
+        }
+        Ok(())
     }
 
     /// The value, if the key holds a `T`.
@@ -145,7 +196,7 @@ impl Key<'_> {
     }
 
     /// When the key expires, in Unix milliseconds.
-    fn expiry(&self) -> Option<u64> {
+    pub fn expiry(&self) -> Option<u64> {
         if !self.exists() {
             return None;
         }

@@ -36,7 +36,9 @@ mod reply;
 mod server;
 mod setting;
 mod string;
+mod sweep;
 mod syntax;
+pub mod timer;
 
 pub use args::{Arg, Args};
 pub use call::Call;
@@ -50,6 +52,7 @@ pub use native::{LOAD, Native, Rewrite, Type, TypeOf};
 pub use reply::Reply;
 pub use server::Server;
 pub use setting::{Domain, Setting};
+pub use sweep::Sweeper;
 
 use std::ffi::{CStr, CString, c_int, c_void};
 

@@ -1,7 +1,9 @@
 //! Loading: reads the load arguments, then registers what this server can take.
 
 use super::string::OwnedString;
-use super::{Args, Command, ERR, Family, LOAD, OK, Server, Type, call, info, log, look_up, panic};
+use super::{
+    Args, Command, ERR, Family, LOAD, OK, Server, Type, call, info, log, look_up, panic, sweep,
+};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 use std::ffi::{CStr, c_int};
 
@@ -76,6 +78,7 @@ fn register(
     for family in families {
         register_types(server, family.types);
         register_commands(server, family.internal, None);
+        family.sweeper.iter().for_each(sweep::start);
     }
     for family in &active {
         register_types(server, family.borrowed_types);

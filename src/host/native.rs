@@ -38,6 +38,13 @@ fn with_load_arguments<T: Native>(value: &T, send: impl FnOnce(&[&[u8]])) {
     ]);
 }
 
+impl Server<'_> {
+    /// Sends the replicas and the AOF a key's whole new value. Its expiry there is cleared.
+    pub fn propagate_value(&self, key: Arg, value: &impl Native) {
+        with_load_arguments(value, |args| self.propagate(LOAD.name, key, args));
+    }
+}
+
 /// One type's registration, and the totals of its live values.
 pub struct Type {
     /// Nine characters, stored with every value.

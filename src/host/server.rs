@@ -63,6 +63,19 @@ impl Server<'_> {
             || MUST_OBEY.is_some_and(|must_obey| unsafe { must_obey(self.context) } != 0)
     }
 
+    /// Whether a callback may write now. Propagating during a write pause, which a manual
+    /// failover uses, would kill the server.
+    pub fn may_write(&self) -> Result {
+        let is_primary = self.has_flag(raw::REDISMODULE_CTX_FLAGS_MASTER)
+            && !self.has_flag(raw::REDISMODULE_CTX_FLAGS_LOADING);
+        // SAFETY: the call only reads the server's state.
+        if is_primary && unsafe { api!(RedisModule_AvoidReplicaTraffic()) } == 0 {
+            Ok(())
+        } else {
+            Err(HostError::CannotWrite.into())
+        }
+    }
+
     /// Checks the caller's ACL for a key that the server was not told about.
     pub fn require_access(&self, key: Arg, access: Access) -> Result {
         let Some(check) =

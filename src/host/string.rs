@@ -15,6 +15,12 @@ impl OwnedString {
         })
     }
 
+    /// # Safety
+    /// The caller must own a reference to `string`, which this takes over.
+    pub(super) unsafe fn from_raw(string: *mut RedisModuleString) -> Self {
+        Self(string)
+    }
+
     pub fn as_arg(&self) -> Arg<'_> {
         // SAFETY: the string lives as long as `self`.
         unsafe { Arg::from_raw(self.0) }
