@@ -1,10 +1,11 @@
 # REDIS_SERVER picks the server for run, test and bench; without it, one is found or installed.
 PORT ?= 6379
+CLUSTER_PORT ?= 7001
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 MODULE := $(TARGET)/release/libsluicebox.so
 SERVER = REDIS_SERVER=$$(scripts/setup.sh server $(TARGET)) && export REDIS_SERVER
 
-.PHONY: build run test bench lint docs clean
+.PHONY: build run cluster test bench lint docs clean
 
 build:
 	@scripts/setup.sh libclang
@@ -13,8 +14,12 @@ build:
 run: build
 	@$(SERVER) && scripts/run.sh $(MODULE) $(TARGET)/run $(PORT) $(origin PORT)
 
+# Three primaries and three replicas, on the ports from CLUSTER_PORT up.
+cluster: build
+	@$(SERVER) && scripts/cluster.sh $(MODULE) $(CLUSTER_PORT)
+
 test: build
-	$(SERVER) && cargo test --locked $(TESTS)
+	$(SERVER) && RUST_TEST_THREADS=$${RUST_TEST_THREADS:-4} cargo test --locked $(TESTS)
 
 # REDISBLOOM and REDIS_CELL are paths to the peers' libraries. ROWS picks rows by a word in their names.
 bench: build

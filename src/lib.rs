@@ -1,5 +1,6 @@
 //! Sluicebox: a module for Redis and Valkey. `docs/architecture.md` is the map.
 
+mod cluster;
 mod commands;
 #[allow(unsafe_code)]
 mod host;
@@ -14,7 +15,18 @@ static FAMILIES: &[&host::Family] = &[
     &commands::bloom::FAMILY,
     &commands::limiter::FAMILY,
     &commands::distinct::FAMILY,
+    &commands::bits::FAMILY,
     &commands::slot::FAMILY,
+    &cluster::FAMILY,
+];
+
+/// What one node of a cluster can ask another.
+static SERVICES: &[&cluster::Service] = &[
+    &commands::bits::COMBINE,
+    &commands::bits::RETAINED,
+    &commands::distinct::UNION,
+    &commands::slot::SCAN,
+    &commands::slot::SURVEY,
 ];
 
 /// The server's way in.
@@ -26,5 +38,5 @@ unsafe extern "C" fn on_load(
     argc: c_int,
 ) -> c_int {
     // SAFETY: these are the server's arguments.
-    unsafe { host::load(c"sluicebox", FAMILIES, context, argv, argc) }
+    unsafe { host::load(c"sluicebox", FAMILIES, || cluster::start(SERVICES), context, argv, argc) }
 }

@@ -36,7 +36,7 @@ fn entry(command: &Command, family: Option<&Family>) -> String {
 
 fn page() -> String {
     let mut page = INTRODUCTION.to_owned();
-    for family in FAMILIES {
+    for family in FAMILIES.iter().filter(|family| !family.commands.is_empty()) {
         let (title, name) = (family.name.to_uppercase(), family.name);
         page += &format!(
             "\n## {title}\n\n[{name}.md]({name}.md) has the options, replies and limits.\n"

@@ -1,8 +1,12 @@
 //! Tests against real servers. `make test` finds one; `REDIS_SERVER` names another.
 
+mod bits;
 mod bloom;
 mod bloom_ageing;
 mod bloom_transfer;
+mod cluster_faults;
+mod cluster_scan;
+mod cluster_sets;
 mod distinct;
 mod documents;
 mod harness;

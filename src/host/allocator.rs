@@ -1,6 +1,7 @@
 //! Routes Rust's allocations to the server, so that `used_memory` and `maxmemory` count them.
 
 use super::memory::can_map;
+use crate::structures::memory::tally;
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::c_void;
 use std::ptr::{self, null_mut};
@@ -32,11 +33,13 @@ fn allocate(bytes: usize, zeroed: bool) -> *mut u8 {
 
 /// A block with stricter alignment lies inside a larger one, whose address is just before it.
 fn allocate_aligned(layout: Layout, zeroed: bool) -> *mut u8 {
-    if layout.align() <= ALIGNMENT {
-        return allocate(layout.size(), zeroed);
-    }
-    let outer = allocate(layout.size() + layout.align(), zeroed);
+    let padding = if layout.align() <= ALIGNMENT { 0 } else { layout.align() };
+    let outer = allocate(layout.size() + padding, zeroed);
     if outer.is_null() {
+        return outer;
+    }
+    tally(layout.size(), 0);
+    if padding == 0 {
         return outer;
     }
     // SAFETY: the offset is between 8 and `align`, so the address and the block both fit.
@@ -58,6 +61,7 @@ unsafe impl GlobalAlloc for ServerAllocator {
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        tally(0, layout.size());
         // SAFETY: `block` came from `allocate_aligned` with this layout.
         unsafe {
             let inside_another = layout.align() > ALIGNMENT;
@@ -71,7 +75,11 @@ unsafe impl GlobalAlloc for ServerAllocator {
         // SAFETY: the caller vouches for `block`, `layout` and the new size.
         unsafe {
             if let Some(try_realloc) = try_realloc {
-                return try_realloc(block.cast(), bytes).cast();
+                let moved = try_realloc(block.cast(), bytes);
+                if !moved.is_null() {
+                    tally(bytes, layout.size());
+                }
+                return moved.cast();
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(bytes, layout.align()));
             if !moved.is_null() {

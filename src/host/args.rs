@@ -40,6 +40,12 @@ impl<'a> Arg<'a> {
         btoi::btoi(self.bytes()).ok()
     }
 
+    /// A decimal integer up to 2^64 - 1.
+    #[inline]
+    pub fn unsigned(self) -> Option<u64> {
+        btoi::btou(self.bytes()).ok()
+    }
+
     /// A number that may be infinite but is not NaN.
     pub fn double(self) -> Option<f64> {
         str::from_utf8(self.bytes()).ok()?.parse().ok().filter(|number: &f64| !number.is_nan())

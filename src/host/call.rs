@@ -75,7 +75,8 @@ pub(super) fn register(
     let row = ROWS.iter().position(|row| row.set(command).is_ok()).expect("too many commands");
     let (context, name) = (server.context, command.name.to_string_lossy().to_lowercase());
     let name = c_text(&name);
-    let (first, last, step) = match command.keys {
+    let keys = command.declared_keys(server.is_clustered());
+    let (first, last, step) = match &keys[..] {
         [] => (0, 0, 0),
         [first @ last] | [first, .., last] => {
             (first.first, last.step.map_or(last.first, |_| -1), last.step.unwrap_or(1))
@@ -99,7 +100,7 @@ pub(super) fn register(
     let Some(get_command) = offered!(RedisModule_GetCommand) else { return true };
     // SAFETY: the module is loading, and has just created this command.
     let handle = unsafe { get_command(context, name.as_ptr()) };
-    command_info::describe(handle, command);
+    command_info::describe(handle, command, &keys);
 
     if let Some(set_categories) = offered!(RedisModule_SetCommandACLCategories) {
         // Redis 7.2 can join categories but not create them.

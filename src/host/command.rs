@@ -72,17 +72,30 @@ impl Command {
         }
     }
 
+    /// The keys that the server is told of.
+    pub(super) fn declared_keys(&self, is_clustered: bool) -> Vec<Keys> {
+        match self.keys {
+            [first, ..] if is_clustered && first.in_any_slots => vec![Keys::one(1, first.access)],
+            [Keys { access: Access::Route, .. }] if !is_clustered => Vec::new(),
+            keys => keys.to_vec(),
+        }
+    }
+
     pub(super) fn accepts(&self, words: i32) -> bool {
         words == self.arity || (self.arity < 0 && words >= -self.arity)
     }
 }
 
 /// A run of arguments that are keys.
+#[derive(Clone, Copy)]
 pub struct Keys {
     pub first: i32,
     /// The distance to the next key, up to the end of the command; `None` for a single key.
     pub step: Option<i32>,
     pub access: Access,
+    /// Whether the command's keys may be in any slots. A cluster is then told of argument 1 only,
+    /// and the handler must pass them all to `cluster::locate`.
+    pub in_any_slots: bool,
 }
 
 impl Keys {
@@ -92,11 +105,15 @@ impl Keys {
     pub const UPDATE: &[Self] = &[Self::one(1, Access::Update)];
 
     pub const fn one(position: i32, access: Access) -> Self {
-        Self { first: position, step: None, access }
+        Self { first: position, step: None, access, in_any_slots: false }
     }
 
     pub const fn every(step: i32, first: i32, access: Access) -> Self {
-        Self { first, step: Some(step), access }
+        Self { step: Some(step), ..Self::one(first, access) }
+    }
+
+    pub const fn in_any_slots(self) -> Self {
+        Self { in_any_slots: true, ..self }
     }
 }
 
@@ -108,6 +125,8 @@ pub enum Access {
     Insert,
     /// Reads the value and changes it.
     Update,
+    /// Not a key at all, but a cluster routes the command by it.
+    Route,
 }
 
 impl Access {
@@ -115,6 +134,7 @@ impl Access {
     pub(super) fn permission_flags(self) -> u32 {
         match self {
             Self::Read => raw::REDISMODULE_CMD_KEY_ACCESS,
+            Self::Route => raw::REDISMODULE_CMD_KEY_NOT_KEY,
             Self::Insert => raw::REDISMODULE_CMD_KEY_INSERT,
             Self::Update => raw::REDISMODULE_CMD_KEY_ACCESS | raw::REDISMODULE_CMD_KEY_UPDATE,
         }

@@ -9,15 +9,15 @@ use std::ffi::{CString, c_char, c_int};
 use std::mem;
 use std::ptr::null;
 
-pub(super) fn describe(handle: *mut RedisModuleCommand, command: &Command) {
+pub(super) fn describe(handle: *mut RedisModuleCommand, command: &Command, keys: &[Keys]) {
     let version = raw::RedisModuleCommandInfoVersion {
         version: 1,
         sizeof_historyentry: size_of::<raw::RedisModuleCommandHistoryEntry>(),
         sizeof_keyspec: size_of::<RedisModuleCommandKeySpec>(),
         sizeof_arg: size_of::<RedisModuleCommandArg>(),
     };
-    let mut arena = Arena { key_specs: command.keys.len(), ..Arena::default() };
-    let mut key_specs: Vec<_> = command.keys.iter().map(key_spec).chain([blank()]).collect();
+    let mut arena = Arena { key_specs: keys.len(), ..Arena::default() };
+    let mut key_specs: Vec<_> = keys.iter().map(key_spec).chain([blank()]).collect();
     let info = raw::RedisModuleCommandInfo {
         version: &version,
         summary: arena.text(command.summary),
@@ -44,7 +44,7 @@ fn blank<T: Record>() -> T {
 
 fn key_spec(keys: &Keys) -> RedisModuleCommandKeySpec {
     let mut spec: RedisModuleCommandKeySpec = blank();
-    let mode = if keys.access == Access::Read {
+    let mode = if matches!(keys.access, Access::Read | Access::Route) {
         raw::REDISMODULE_CMD_KEY_RO
     } else {
         raw::REDISMODULE_CMD_KEY_RW

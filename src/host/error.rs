@@ -20,6 +20,22 @@ pub enum Error {
     Refused(Box<String>),
 }
 
+impl Error {
+    /// Passes on an error that was worded elsewhere.
+    pub fn from_text(text: &[u8]) -> Self {
+        Self::Refused(
+            String::from_utf8_lossy(&text[..text.len().min(1024)])
+                .replace(char::is_control, " ")
+                .into(),
+        )
+    }
+
+    /// Says which key a wrong type, or a bad value, was found in.
+    pub fn in_key(self, name: &[u8]) -> Self {
+        Self::Refused(format!("{self} (key '{}')", Printable::new(name)).into())
+    }
+}
+
 /// An error whose `Display` is its wire text, error code included.
 pub trait Refusal: Display {}
 
@@ -36,6 +52,14 @@ pub(super) enum HostError {
     NoPermission(Printable),
     #[error("TRYAGAIN this node cannot write now: it is paused, loading or no longer a primary")]
     CannotWrite,
+    #[error(
+        "ERR this command waits for its answer, which it cannot do in a transaction or a script"
+    )]
+    CannotBlock,
+    #[error("UNBLOCKED client unblocked via CLIENT UNBLOCK")]
+    Interrupted,
+    #[error("ERR this command needs the server's {0:?} command, which has been renamed")]
+    MissingCommand(&'static CStr),
     #[error("ERR key '{0}' is named twice")]
     RepeatedKey(Printable),
     #[error("ERR syntax error near '{0}'")]

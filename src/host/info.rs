@@ -8,15 +8,20 @@ use std::ffi::c_int;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// A running total that `INFO` shows.
+/// A running total, or a present level, that `INFO` shows.
 pub struct Counter {
     pub name: &'static str,
     total: AtomicU64,
+    gauge: Option<fn() -> u64>,
 }
 
 impl Counter {
     pub const fn new(name: &'static str) -> Self {
-        Self { name, total: AtomicU64::new(0) }
+        Self { name, total: AtomicU64::new(0), gauge: None }
+    }
+
+    pub const fn gauge(name: &'static str, read: fn() -> u64) -> Self {
+        Self { gauge: Some(read), ..Self::new(name) }
     }
 
     #[inline]
@@ -45,13 +50,24 @@ unsafe extern "C" fn report(info: *mut RedisModuleInfoCtx, _for_crash_report: c_
         let families = ACTIVE_FAMILIES.get().map_or(&[][..], Vec::as_slice);
         add("version", &env!("CARGO_PKG_VERSION"));
         add("vector_instructions", &simd::name());
-        add("families", &families.iter().map(|family| family.name).collect::<Vec<_>>().join(" "));
+        add(
+            "families",
+            &families
+                .iter()
+                .filter(|family| !family.commands.is_empty())
+                .map(|family| family.name)
+                .collect::<Vec<_>>()
+                .join(" "),
+        );
         for native_type in native::registered_types() {
             add(&format!("{}_values", native_type.label), &native_type.values.load(Relaxed));
             add(&format!("{}_bytes", native_type.label), &native_type.bytes.load(Relaxed));
         }
         for counter in families.iter().flat_map(|family| family.counters).chain([&&PANICS]) {
-            add(counter.name, &counter.total.load(Relaxed));
+            add(
+                counter.name,
+                &counter.gauge.map_or_else(|| counter.total.load(Relaxed), |read| read()),
+            );
         }
     });
 }

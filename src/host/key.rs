@@ -32,6 +32,11 @@ impl Db<'_> {
         unsafe { api!(RedisModule_SelectDb(self.context, database)) == OK }
     }
 
+    pub fn selected(&self) -> i32 {
+        // SAFETY: the context is alive.
+        unsafe { api!(RedisModule_GetSelectedDb(self.context)) }
+    }
+
     /// From now on, opening a key does not count as using it.
     pub fn leave_idle_times(&mut self) {
         self.extra_mode = raw::REDISMODULE_OPEN_KEY_NOTOUCH | raw::REDISMODULE_OPEN_KEY_NOSTATS;

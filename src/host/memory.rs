@@ -28,8 +28,7 @@ impl Server<'_> {
     fn has_room(&self, held: usize, extra: usize) -> bool {
         let limited = self.has_flag(raw::REDISMODULE_CTX_FLAGS_MAXMEMORY);
         let evicts = self.has_flag(raw::REDISMODULE_CTX_FLAGS_EVICT);
-        let at_stake = if evicts { held.saturating_add(extra) } else { extra };
-        if at_stake < SMALL_BYTES {
+        if extra < SMALL_BYTES {
             // SAFETY: the call only reads the server's counters.
             return !limited || evicts || unsafe { api!(RedisModule_GetUsedMemoryRatio()) } <= 1.0;
         }

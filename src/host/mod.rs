@@ -15,13 +15,16 @@ macro_rules! offered {
     };
 }
 
+mod acl;
 #[cfg(not(test))]
 mod allocator;
 mod args;
+pub mod bus;
 mod call;
 pub mod clock;
 mod command;
 mod command_info;
+mod deferred;
 mod error;
 mod info;
 mod items;
@@ -31,6 +34,7 @@ mod memory;
 mod module;
 mod native;
 mod panic;
+mod query;
 mod rdb;
 mod reply;
 mod server;
@@ -38,6 +42,7 @@ mod setting;
 mod string;
 mod sweep;
 mod syntax;
+pub mod task;
 pub mod timer;
 
 pub use args::{Arg, Args};
@@ -46,12 +51,13 @@ pub use command::{Access, Command, Family, Keys};
 pub use error::{Error, Printable, Refusal, Result};
 pub use info::Counter;
 pub use items::Items;
-pub use key::{DistinctKeys, Key, KeyMut};
+pub use key::{Db, DistinctKeys, Key, KeyMut};
 pub use module::load;
 pub use native::{LOAD, Native, Rewrite, Type, TypeOf};
 pub use reply::Reply;
 pub use server::Server;
 pub use setting::{Domain, Setting};
+pub use string::OwnedString;
 pub use sweep::Sweeper;
 
 use std::ffi::{CStr, CString, c_int, c_void};
@@ -62,6 +68,11 @@ const ERR: c_int = 1;
 /// Text for the server. A NUL, which would cut it short, becomes a space.
 fn c_text(text: &str) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+fn is_valkey() -> bool {
+    // SAFETY: the pointer is only compared with null.
+    unsafe { look_up::<unsafe extern "C" fn()>(c"ValkeyModule_Alloc") }.is_some()
 }
 
 /// Looks up an API function that the bindings do not know.

@@ -2,18 +2,19 @@
 
 use super::string::OwnedString;
 use super::{
-    Args, Command, ERR, Family, LOAD, OK, Server, Type, call, info, log, look_up, panic, sweep,
+    Args, Command, ERR, Family, LOAD, OK, Server, Type, call, info, is_valkey, log, panic, sweep,
 };
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 use std::ffi::{CStr, c_int};
 
-/// The body of `RedisModule_OnLoad`.
+/// The body of `RedisModule_OnLoad`. `start` runs once all is registered.
 ///
 /// # Safety
 /// The last three arguments must be those that the server passed to that function.
 pub unsafe fn load(
     name: &'static CStr,
     families: &[&'static Family],
+    start: fn(),
     context: *mut RedisModuleCtx,
     argv: *mut *mut RedisModuleString,
     argc: c_int,
@@ -30,6 +31,7 @@ pub unsafe fn load(
     panic::install_hook();
     let outcome = panic::guard(|| {
         register(&server, &name.to_string_lossy(), families, args)
+            .map(|()| start())
             .map_err(|problem| log::warning(&problem))
     });
     if outcome == Some(Ok(())) { OK } else { ERR }
@@ -115,7 +117,11 @@ fn apply_arguments(
                 .set(value)?;
             continue;
         }
-        let known: Vec<_> = families.iter().map(|family| family.name).collect();
+        let known: Vec<_> = families
+            .iter()
+            .filter(|family| !family.commands.is_empty())
+            .map(|family| family.name)
+            .collect();
         for wanted in value.bytes().split(|&byte| byte == b',') {
             let family = known.iter().find(|name| wanted.eq_ignore_ascii_case(name.as_bytes()));
             let unknown = || {
@@ -136,13 +142,11 @@ fn set_options(server: &Server) {
     /// Valkey refuses `CLUSTER MIGRATESLOTS` unless every module sets this.
     const VALKEY_HANDLES_SLOT_MIGRATION: u32 = 1 << 5;
 
-    // SAFETY: the pointer is only compared with null.
-    let is_valkey = unsafe { look_up::<unsafe extern "C" fn()>(c"ValkeyModule_Alloc") }.is_some();
     // Servers ignore the options that they are too old for.
     let options = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS
         | raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED
         | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD
-        | if is_valkey { VALKEY_HANDLES_SLOT_MIGRATION } else { 0 };
+        | if is_valkey() { VALKEY_HANDLES_SLOT_MIGRATION } else { 0 };
     // SAFETY: the module is loading.
     unsafe { api!(RedisModule_SetModuleOptions(server.context, options as c_int)) };
 }

@@ -43,6 +43,11 @@ impl Reply<'_> {
         send!(self, RedisModule_ReplyWithStringBuffer(bytes.as_ptr().cast(), bytes.len()));
     }
 
+    /// Text that `redis-cli` prints as it is in RESP3; a bulk string in RESP2.
+    pub fn verbatim(&mut self, text: &str) {
+        send!(self, RedisModule_ReplyWithVerbatimString(text.as_ptr().cast(), text.len()));
+    }
+
     #[inline]
     pub fn integer(&mut self, value: i64) {
         send!(self, RedisModule_ReplyWithLongLong(value));

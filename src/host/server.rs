@@ -2,7 +2,7 @@
 
 use super::error::HostError;
 use super::string::OwnedString;
-use super::{Access, Arg, OK, Result, look_up};
+use super::{Arg, Result, look_up};
 use redis_module::raw::{self, RedisModuleCtx};
 use std::cell::OnceCell;
 use std::ffi::{CStr, c_int};
@@ -76,31 +76,6 @@ impl Server<'_> {
         }
     }
 
-    /// Checks the caller's ACL for a key that the server was not told about.
-    pub fn require_access(&self, key: Arg, access: Access) -> Result {
-        let Some(check) =
-            offered!(RedisModule_ACLCheckKeyPermissions).filter(|_| !self.is_replaying())
-        else {
-            return Ok(());
-        };
-        // SAFETY: a server with that function has the others; each object is freed after its use.
-        let allowed = unsafe {
-            let name = api!(RedisModule_GetCurrentUserName(self.context));
-            if name.is_null() {
-                return Ok(());
-            }
-            let user = api!(RedisModule_GetModuleUserFromUserName(name));
-            api!(RedisModule_FreeString(self.context, name));
-            let allowed =
-                !user.is_null() && check(user, key.0, access.permission_flags() as c_int) == OK;
-            if !user.is_null() {
-                api!(RedisModule_FreeModuleUser(user));
-            }
-            allowed
-        };
-        if allowed { Ok(()) } else { Err(HostError::NoPermission(key.printable()).into()) }
-    }
-
     /// Numeric fields of one `INFO` section; 0 for a field that is not there.
     pub(super) fn info_numbers<const N: usize>(
         &self,
@@ -153,6 +128,11 @@ impl Server<'_> {
                 ));
             }
         }
+    }
+
+    /// Sends a key's expiry time to the replicas and the AOF.
+    pub fn propagate_expiry(&self, key: Arg, unix_ms: u64) {
+        self.propagate(c"PEXPIREAT", key, &[unix_ms.to_string().as_bytes()]);
     }
 
     /// Sends `command key value [key value ...]` to the replicas and the AOF, unless there is no pair.

@@ -7,6 +7,7 @@ use redis_module::raw::{self, RedisModuleString};
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{self, null_mut};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct Setting {
@@ -18,6 +19,7 @@ pub struct Setting {
     pub domain: Domain,
     pub default: &'static str,
     value: AtomicU64,
+    secret: Mutex<Vec<u8>>,
 }
 
 pub enum Domain {
@@ -26,15 +28,26 @@ pub enum Domain {
     /// Between 0 and 1, exclusive. Anything above the given ceiling becomes the ceiling.
     Probability(f64),
     Choice(&'static [&'static str]),
+    /// Any bytes, which the server keeps out of its slow log.
+    Secret,
 }
 
 impl Setting {
     pub const fn new(name: &'static str, domain: Domain, default: &'static str) -> Self {
-        Self { name, alias: None, borrowed: false, domain, default, value: AtomicU64::new(0) }
+        Self {
+            name,
+            alias: None,
+            borrowed: false,
+            domain,
+            default,
+            value: AtomicU64::new(0),
+            secret: Mutex::new(Vec::new()),
+        }
     }
 
-    pub const fn borrowed(self, alias: Option<&'static str>) -> Self {
-        Self { alias, borrowed: true, ..self }
+    pub const fn borrowed(mut self, alias: Option<&'static str>) -> Self {
+        (self.alias, self.borrowed) = (alias, true);
+        self
     }
 
     /// The integer, or the index of the choice.
@@ -46,12 +59,20 @@ impl Setting {
         f64::from_bits(self.integer())
     }
 
+    pub fn secret(&self) -> Vec<u8> {
+        self.secret.lock().unwrap().clone()
+    }
+
     pub(super) fn is_named(&self, name: Arg) -> bool {
         name.is(self.name) || self.alias.is_some_and(|alias| name.is(alias))
     }
 
     pub(super) fn set(&self, text: Arg) -> Result<(), String> {
         let value = match self.domain {
+            Domain::Secret => {
+                *self.secret.lock().unwrap() = text.bytes().to_vec();
+                Ok(0)
+            }
             Domain::Integer(min, max) => text
                 .int()
                 .and_then(|value| value.try_into().ok())
@@ -74,10 +95,11 @@ impl Setting {
         Ok(())
     }
 
-    fn text(&self) -> String {
+    fn text(&self) -> Vec<u8> {
         match self.domain {
-            Domain::Integer(..) => self.integer().to_string(),
-            Domain::Probability(_) => self.probability().to_string(),
+            Domain::Integer(..) => self.integer().to_string().into(),
+            Domain::Probability(_) => self.probability().to_string().into(),
+            Domain::Secret => self.secret(),
             Domain::Choice(names) => names[self.integer() as usize].into(),
         }
     }
@@ -86,7 +108,7 @@ impl Setting {
     /// configuration line, which `CONFIG REWRITE` may have written, takes precedence.
     pub(super) fn register(&'static self, server: &Server, module: &str, family_is_active: bool) {
         let Some(register) = offered!(RedisModule_RegisterStringConfig) else { return };
-        let default = c_text(&self.text());
+        let default = c_text(&String::from_utf8_lossy(&self.text()));
         let register = |name: &str, flags: u32| {
             let (name, setting) = (c_text(name), ptr::from_ref(self).cast_mut().cast());
             // SAFETY: the module is loading, the server copies the strings, and `self` is static.
@@ -108,7 +130,11 @@ impl Setting {
             self.borrowed && family_is_active && offered!(RedisModule_LoadDefaultConfigs).is_some();
         let both_names = format!("{module}.{0}|{0}", self.name);
         if !(unprefixed && register(&both_names, raw::REDISMODULE_CONFIG_UNPREFIXED)) {
-            register(self.name, raw::REDISMODULE_CONFIG_DEFAULT);
+            register(
+                self.name,
+                u32::from(matches!(self.domain, Domain::Secret))
+                    * raw::REDISMODULE_CONFIG_SENSITIVE,
+            );
         }
     }
 }
@@ -119,7 +145,7 @@ unsafe extern "C" fn get(_name: *const c_char, setting: *mut c_void) -> *mut Red
     // SAFETY: this is the pointer given at registration.
     let setting = unsafe { &*setting.cast::<Setting>() };
     let answer = || {
-        let answer = OwnedString::new(setting.text().as_bytes());
+        let answer = OwnedString::new(&setting.text());
         let pointer = answer.as_arg().0;
         LAST_ANSWER.set(Some(answer));
         pointer

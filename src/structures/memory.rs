@@ -1,6 +1,7 @@
 //! How a structure asks for memory, and how it accounts for what it holds.
 
 use bytemuck::Zeroable;
+use std::cell::Cell;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("OOM cannot allocate {bytes} bytes")]
@@ -88,6 +89,27 @@ pub const fn roomy_capacity<T>(len: usize) -> usize {
 /// The heap memory behind a vector, without what its elements own.
 pub const fn footprint<T>(vector: &Vec<T>) -> usize {
     allocation_size(vector.capacity() * size_of::<T>())
+}
+
+thread_local!(static TALLY: Cell<usize> = const { Cell::new(0) });
+
+/// The allocator reports each block that it hands out or takes back.
+#[inline]
+#[cfg_attr(test, allow(dead_code))]
+pub fn tally(allocated: usize, freed: usize) {
+    TALLY.set(
+        TALLY.get().wrapping_add(allocation_size(allocated)).wrapping_sub(allocation_size(freed)),
+    );
+}
+
+/// Runs `change`, and adds to `bytes` what it allocated and did not free. This is for structures
+/// built on crates that do not say how much they hold.
+#[inline]
+pub fn counting<T>(bytes: &mut usize, change: impl FnOnce() -> T) -> T {
+    let before = TALLY.get();
+    let result = change();
+    *bytes = bytes.wrapping_add(TALLY.get().wrapping_sub(before));
+    result
 }
 
 /// Moves allocations off sparsely used pages.

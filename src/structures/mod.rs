@@ -1,6 +1,7 @@
 //! The data structures: plain Rust that knows nothing of the server, and is told the time.
 
 pub mod batch;
+pub mod bitmap;
 pub mod bloom;
 pub mod chunked;
 pub mod distinct;

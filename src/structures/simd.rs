@@ -31,6 +31,12 @@ pub fn name() -> &'static str {
     }
 }
 
+pub fn count_ones(bytes: &[u8]) -> u64 {
+    let (words, tail) = bytes.as_chunks();
+    let in_words: u64 = dispatch!(level(), _simd => words.iter().map(|&word| u64::from(u64::from_ne_bytes(word).count_ones())).sum());
+    in_words + tail.iter().map(|byte| u64::from(byte.count_ones())).sum::<u64>()
+}
+
 /// Where `byte` stands in `text`. It scans 64 bytes at a time, where `memchr` would start afresh
 /// after each of many close matches.
 #[inline]

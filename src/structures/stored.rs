@@ -122,9 +122,14 @@ impl Reader for &[u8] {
     }
 
     fn bytes(&mut self) -> Result<Vec<u8>, DecodeError> {
-        let len = self.narrow()?;
-        Ok(self.split_off(..len).ok_or(TRUNCATED)?.to_vec())
+        borrow_bytes(self).map(<[u8]>::to_vec)
     }
+}
+
+/// Takes the next bytes field off `input`, without copying it.
+pub fn borrow_bytes<'a>(input: &mut &'a [u8]) -> Result<&'a [u8], DecodeError> {
+    let len = input.narrow()?;
+    input.split_off(..len).ok_or(TRUNCATED)
 }
 
 /// Takes the next `N` bytes off `input`.

@@ -3,7 +3,6 @@
 use redis::{Connection, RedisResult, Value};
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
 
 pub struct Client(pub Connection);
 
@@ -49,9 +48,8 @@ impl Fields {
 impl Client {
     pub(super) fn connect(socket: &Path, protocol: u8) -> RedisResult<Self> {
         let url = format!("unix://{}?protocol=resp{protocol}", socket.display());
-        let connection = redis::Client::open(url)?.get_connection()?;
-        connection.set_read_timeout(Some(Duration::from_secs(120)))?;
-        Ok(Self(connection))
+        // No read timeout: with one, the end of any child process can interrupt a read.
+        redis::Client::open(url)?.get_connection().map(Self)
     }
 
     /// Sends the words of `command`, then each of `binary` as one argument.

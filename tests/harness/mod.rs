@@ -1,9 +1,11 @@
 //! Real servers on loopback, and a client whose replies compare as text.
 
 mod client;
+mod cluster;
 mod server;
 
 pub use client::{Client, text};
+pub use cluster::Cluster;
 pub use server::{Server, Setup, library};
 
 use std::time::{Duration, Instant};

@@ -40,6 +40,14 @@ fn program() -> String {
     env::var("REDIS_SERVER").unwrap_or("redis-server".into())
 }
 
+/// A free port whose cluster bus port is free too. Both are below those that the kernel hands out.
+fn free_port() -> u16 {
+    let is_free = |port: u16| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    std::iter::repeat_with(|| fastrand::u16(12_000..22_000))
+        .find(|&port| is_free(port) && is_free(port + 10_000))
+        .unwrap()
+}
+
 /// How to start a server.
 #[derive(Clone)]
 pub struct Setup {
@@ -48,6 +56,8 @@ pub struct Setup {
     pub config: Vec<String>,
     /// The size of the address space in KiB, as `ulimit -v` takes it.
     pub address_space: Option<u64>,
+    /// What the harness's clients authenticate with.
+    pub password: Option<String>,
 }
 
 impl Default for Setup {
@@ -67,7 +77,7 @@ impl Default for Setup {
 impl Setup {
     /// With no module and no debugging aids.
     pub fn bare() -> Self {
-        Self { modules: Vec::new(), config: Vec::new(), address_space: None }
+        Self { modules: Vec::new(), config: Vec::new(), address_space: None, password: None }
     }
 
     pub fn config(mut self, line: &str) -> Self {
@@ -133,11 +143,35 @@ impl Server {
 
     /// A RESP2 connection.
     pub fn client(&self) -> Client {
-        Client::connect(&self.path("socket"), 2).unwrap()
+        self.connect(2).unwrap()
+    }
+
+    fn connect(&self, protocol: u8) -> redis::RedisResult<Client> {
+        let mut client = Client::connect(&self.path("socket"), protocol)?;
+        self.setup
+            .password
+            .iter()
+            .try_for_each(|password| client.try_call(&format!("AUTH {password}"), &[]).map(drop))?;
+        Ok(client)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.process.is_some()
+    }
+
+    /// Sends the process a signal, such as `STOP` or `CONT`.
+    pub fn signal(&self, name: &str) {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{name} {}", self.pid())])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn resp3_client(&self) -> Client {
-        Client::connect(&self.path("socket"), 3).unwrap()
+        self.connect(3).unwrap()
     }
 
     /// Kills the process, so that only what it had written survives, and starts it again.
@@ -148,8 +182,10 @@ impl Server {
 
     pub fn stop(&mut self) {
         let Some(mut process) = self.process.take() else { return };
-        let panics = Client::connect(&self.path("socket"), 2)
-            .and_then(|mut client| client.try_info("sluicebox_panics"));
+        if thread::panicking() {
+            _ = process.kill();
+        }
+        let panics = self.connect(2).and_then(|mut client| client.try_info("sluicebox_panics"));
         _ = process.kill();
         _ = process.wait();
         if thread::panicking() {
@@ -180,14 +216,13 @@ impl Server {
         // Another test may take the port between our choosing it and the server's binding it.
         loop {
             if self.port == 0 {
-                self.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+                self.port = free_port();
             }
             let mut process = self.spawn();
             let mut exited = false;
             wait_until("the server is up", || {
                 exited = process.try_wait().unwrap().is_some();
-                let loading = Client::connect(&self.path("socket"), 2)
-                    .and_then(|mut client| client.try_info("loading"));
+                let loading = self.connect(2).and_then(|mut client| client.try_info("loading"));
                 exited || loading.is_ok_and(|loading| loading.is_none_or(|loading| loading == "0"))
             });
             if !exited {

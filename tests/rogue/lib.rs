@@ -9,6 +9,7 @@ mod host;
 #[path = "../../src/structures"]
 mod structures {
     pub mod batch;
+    pub mod glob;
     pub mod memory;
     pub mod simd;
     pub mod stored;
@@ -67,5 +68,5 @@ unsafe extern "C" fn on_load(
     argc: c_int,
 ) -> c_int {
     // SAFETY: these are the server's arguments.
-    unsafe { host::load(c"rogue", &[&FAMILY], context, argv, argc) }
+    unsafe { host::load(c"rogue", &[&FAMILY], || (), context, argv, argc) }
 }

@@ -1,4 +1,4 @@
-//! Bloom filters, limiters and distinct counters.
+//! Bloom filters, limiters, bitmaps and distinct counters.
 
 use super::Sample;
 use crate::harness::{Client, items};
@@ -71,6 +71,27 @@ pub const SAMPLES: &[Sample] = &[
         },
         write: "CL.WINDOW {} 50 9000",
         reads: &["EVAL return(redis.call('CL.PEEK',KEYS[1],'WINDOW',50,9000000,0)[3][1][1]) 1 {}"],
+    },
+    Sample {
+        name: "bitmap",
+        build: |client, key| {
+            client.ok(&format!(
+                "SETRANGE {key}:string 9000 {}",
+                "U".repeat(3000) + &"~".repeat(9000)
+            ));
+            client.ok(&format!(
+                "BITS.ADD {key}:ids 18446744073709551615 {}",
+                items("", 1_048_000..1_049_000)
+            ));
+            client.ok(&format!("BITS.STORE {key} FROM {key}:string OR {key}:ids"));
+            client.ok(&format!("BITS.REM {key} 1048100"));
+        },
+        write: "BITS.ADD {} 7",
+        reads: &[
+            "BITS.COUNT {}",
+            "BITS.SCAN {} 1048095",
+            "BITS.HAS {} 7 72001 18446744073709551615",
+        ],
     },
     counter("counter-exact", |client, key| counted(client, key, "EX 9000", 500)),
     counter("counter-sketch", |client, key| counted(client, key, "PRECISION 16", 9000)),

@@ -2,8 +2,7 @@
 
 use super::{BloomError, Filter, Layer};
 use crate::structures::memory::{self, Budget};
-use crate::structures::simd;
-use fearless_simd::dispatch;
+use crate::structures::simd::count_ones;
 
 impl Filter {
     /// A new filter that holds what `self` and `others` hold.
@@ -70,10 +69,4 @@ fn or_into(target: &mut [u8], source: &[u8]) -> u64 {
         ones
     };
     target.chunks_mut(4096).zip(source.chunks(4096)).map(or_page).sum()
-}
-
-fn count_ones(bytes: &[u8]) -> u64 {
-    let (words, tail) = bytes.as_chunks();
-    let in_words: u64 = dispatch!(simd::level(), _simd => words.iter().map(|&word| u64::from(u64::from_le_bytes(word).count_ones())).sum());
-    in_words + tail.iter().map(|byte| u64::from(byte.count_ones())).sum::<u64>()
 }

@@ -14,7 +14,7 @@ impl Overlap {
     pub fn between(a: &Counter, b: &Counter) -> Self {
         let mut union = Union::default();
         [a, b].into_iter().for_each(|counter| union.absorb(counter));
-        let union = union.finish();
+        let union = union.finish().unwrap_or_default();
         let most = a.count().min(b.count());
 
         if let (Counter::Exact { tokens: a, .. }, Counter::Exact { tokens: b, .. }) = (a, b) {

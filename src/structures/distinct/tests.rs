@@ -16,7 +16,7 @@ fn add(counter: &mut Counter, ids: Range<u64>) {
 fn union<'a>(counters: impl IntoIterator<Item = &'a Counter>) -> Counter {
     let mut union = Union::default();
     counters.into_iter().for_each(|counter| union.absorb(counter));
-    union.finish()
+    union.finish().unwrap()
 }
 
 fn as_stock(counter: &Counter) -> Counter {

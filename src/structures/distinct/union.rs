@@ -70,15 +70,16 @@ impl Union {
             };
     }
 
-    pub fn finish(self) -> Counter {
-        match (self.state, self.precision) {
-            (_, None) => Counter::default(),
-            (State::Exact(mut tokens), Some(precision)) => {
+    /// `None` if no counter went into it.
+    pub fn finish(self) -> Option<Counter> {
+        let precision = self.precision?;
+        Some(match self.state {
+            State::Exact(mut tokens) => {
                 tokens.0.shrink_to_fit();
                 Counter::Exact { precision, tokens }
             }
-            (State::Lone(registers, estimate), _) => Counter::sketch(registers, estimate),
-            (State::Mixed(registers), _) => Counter::estimated(registers),
-        }
+            State::Lone(registers, estimate) => Counter::sketch(registers, estimate),
+            State::Mixed(registers) => Counter::estimated(registers),
+        })
     }
 }

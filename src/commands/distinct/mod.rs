@@ -1,12 +1,14 @@
 //! `HLL.*`: distinct counts.
 
+mod unions;
+
+pub use unions::UNION;
+
 use super::lifetime::Lifetime;
 use crate::host::{
     Access, Arg, Call, Command, Family, Items, Key, Keys, Native, Refusal, Reply, Result, TypeOf,
 };
-use crate::structures::distinct::{
-    Counter, Overlap, PRECISIONS, STOCK_PRECISION, StockError, Union,
-};
+use crate::structures::distinct::{Counter, PRECISIONS, STOCK_PRECISION, StockError};
 use crate::structures::stored::Stored;
 use std::borrow::Cow;
 use std::ffi::CStr;
@@ -55,30 +57,30 @@ pub static FAMILY: Family = Family {
             arity: -2,
             flags: c"readonly",
             categories: "read slow",
-            keys: &[Keys::every(1, 1, Access::Read)],
+            keys: &[Keys::every(1, 1, Access::Read).in_any_slots()],
             syntax: "key...",
             summary: "Returns the number of distinct items in the union of counters and PF strings.",
-            handler: count,
+            handler: unions::count,
         },
         Command {
             name: c"HLL.MERGE",
             arity: -2,
             flags: c"write deny-oom",
             categories: "write slow",
-            keys: &[Keys::one(1, Access::Insert), Keys::every(1, 2, Access::Read)],
+            keys: &[Keys::one(1, Access::Insert).in_any_slots(), Keys::every(1, 2, Access::Read)],
             syntax: "destination:key [source:key...]",
             summary: "Stores the union of counters and PF strings, the destination among them if it exists.",
-            handler: merge,
+            handler: unions::merge,
         },
         Command {
             name: c"HLL.OVERLAP",
             arity: 3,
             flags: c"readonly",
             categories: "read slow",
-            keys: &[Keys::one(1, Access::Read), Keys::one(2, Access::Read)],
+            keys: &[Keys::one(1, Access::Read).in_any_slots(), Keys::one(2, Access::Read)],
             syntax: "first:key second:key",
             summary: "Returns the intersection, union, Jaccard index and margin of error of two counters.",
-            handler: overlap,
+            handler: unions::overlap,
         },
         Command {
             name: c"HLL.EXPORT",
@@ -111,14 +113,6 @@ fn operand<'k>(key: &'k Key) -> Result<Option<Cow<'k, Counter>>> {
         Some(string) => Ok(Some(Cow::Owned(Counter::from_stock(string)?))),
         None => Ok(key.get()?.map(Cow::Borrowed)),
     }
-}
-
-/// The union of the keys that are the remaining arguments, and `union` so far.
-fn unite(call: &mut Call, mut union: Union) -> Result<Counter> {
-    for name in call.args.by_ref() {
-        operand(&call.db.read(name))?.inspect(|counter| union.absorb(counter));
-    }
-    Ok(union.finish())
 }
 
 /// `HLL.ADD key [item ...]`
@@ -169,50 +163,6 @@ fn add_items(
         key.commit(event);
     }
     call.reply.count(changed);
-    Ok(())
-}
-
-/// `HLL.COUNT key [key ...]`
-fn count(call: &mut Call) -> Result {
-    let count = match call.args.len() {
-        1 => operand(&call.db.read(call.args.required()?))?.map_or(0, |counter| counter.count()),
-        _ => unite(call, Union::default())?.count(),
-    };
-    call.reply.count(count);
-    Ok(())
-}
-
-/// `HLL.MERGE destination [source ...]`
-fn merge(call: &mut Call) -> Result {
-    let (destination, mut union) = (call.args.required()?, Union::default());
-    if call.args.len() == 0 {
-        // With no source to match its second key specification, the server checks no key at all.
-        call.server.require_access(destination, Access::Insert)?;
-    }
-    call.db.read(destination).get()?.inspect(|counter| union.absorb(counter));
-    let merged = unite(call, union)?;
-
-    let mut key = call.db.write(destination);
-    if !key.get::<Counter>()?.is_some_and(|old| old.has_state_of(&merged)) {
-        *key.holding_or_set(Counter::default)? = merged;
-        call.server.propagate_verbatim();
-        key.commit(c"hll.merge");
-    }
-    call.reply.ok();
-    Ok(())
-}
-
-/// `HLL.OVERLAP first second`
-fn overlap(call: &mut Call) -> Result {
-    let keys = [call.db.read(call.args.required()?), call.db.read(call.args.required()?)];
-    let (first, second) =
-        (operand(&keys[0])?.unwrap_or_default(), operand(&keys[1])?.unwrap_or_default());
-    let (overlap, reply) = (Overlap::between(&first, &second), &mut call.reply);
-    reply.map(4);
-    reply.field(c"intersection").count(overlap.intersection);
-    reply.field(c"union").count(overlap.union);
-    reply.field(c"jaccard").double(overlap.jaccard());
-    reply.field(c"margin").count(overlap.margin);
     Ok(())
 }
 

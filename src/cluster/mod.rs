@@ -1,0 +1,141 @@
+//! Asking other nodes.
+//!
+//! `exchange` and what it is built on (`transfer`, `packet`, `pool`), `seal` and `topology` are
+//! pure. `node` ties them to the bus, and `keys` to the keyspace.
+
+mod error;
+mod exchange;
+mod keys;
+mod node;
+mod packet;
+mod pool;
+mod seal;
+#[cfg(test)]
+mod tests;
+mod topology;
+mod transfer;
+
+pub use error::ClusterError;
+pub use keys::{
+    Name, by_owner, in_database, locate, read_names, topology, with_destination, with_keys,
+    write_names,
+};
+pub use node::start;
+pub use pool::Buffer;
+pub use topology::{Primary, Topology};
+
+use crate::host::task::{self, Boxed};
+use crate::host::{Counter, Domain, Family, Result, Setting, bus};
+use crate::structures::memory::Budget;
+use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes};
+use bytes::Bytes;
+use node::RemoteCall;
+use transfer::Message;
+
+pub static TIMEOUT_MS: Setting =
+    Setting::new("cluster-timeout", Domain::Integer(100, 3_600_000), "5000");
+static MEMORY: Setting =
+    Setting::new("cluster-memory", Domain::Integer(1 << 20, 1 << 40), "536870912");
+static SECRET: Setting = Setting::new("cluster-secret", Domain::Secret, "");
+
+static SENT_BYTES: Counter = Counter::new("cluster_bytes_sent");
+static HELD_BYTES: Counter =
+    Counter::gauge("cluster_bytes_in_flight", || node::pool().held() as u64);
+static OPEN_CALLS: Counter = Counter::gauge("cluster_open_calls", || node::open_calls() as u64);
+
+/// Has no commands, but the settings and figures of all that reach across the cluster.
+pub static FAMILY: Family = Family {
+    name: "cluster",
+    settings: &[&TIMEOUT_MS, &MEMORY, &SECRET],
+    counters: &[&SENT_BYTES, &HELD_BYTES, &OPEN_CALLS],
+    ..Family::EMPTY
+};
+
+/// Something that a node can be asked. It may read, but never write.
+pub struct Service {
+    /// Part of the protocol: a changed request or response needs a new id.
+    pub id: u64,
+    pub serve: fn(Request) -> Boxed<Result<Bytes>>,
+}
+
+/// Untrusted, like everything from the bus.
+pub struct Request {
+    pub database: i32,
+    pub arguments: Bytes,
+    /// Bulk data, which requests to several nodes can share.
+    pub body: Bytes,
+}
+
+impl Request {
+    pub fn new(database: i32, arguments: Vec<u8>) -> Self {
+        Self { database, arguments: arguments.into(), body: Bytes::new() }
+    }
+
+    fn into_message(self, service: u64) -> Message {
+        let mut head = Vec::new();
+        head.unsigned(service);
+        head.unsigned(self.database as u64);
+        head.bytes(&self.arguments);
+        Message { head: head.into(), body: self.body }
+    }
+
+    fn read(message: Bytes) -> Result<(u64, Self), DecodeError> {
+        let mut input = &message[..];
+        let (service, database, arguments) =
+            (input.unsigned()?, input.narrow()?, borrow_bytes(&mut input)?);
+        Ok((
+            service,
+            Self {
+                database,
+                arguments: message.slice_ref(arguments),
+                body: message.slice_ref(input),
+            },
+        ))
+    }
+}
+
+impl Service {
+    /// Asks a primary, which may be this node. Another node starts on it at once; this one when
+    /// the result is awaited.
+    pub fn ask(&self, primary: &Primary, request: Request) -> Boxed<Result<Bytes>> {
+        if primary.id == bus::my_id() {
+            let serve = self.serve;
+            return Box::pin(async move {
+                // What was asked of other nodes goes out first.
+                task::give_way().await;
+                serve(request).await
+            });
+        }
+        Box::pin(
+            RemoteCall::start(primary.id, request.into_message(self.id))
+                .response(primary.address.clone()),
+        )
+    }
+}
+
+/// Awaits all the responses: this node's own first, as it alone waits to be started.
+pub async fn gather(calls: Vec<(&Primary, Boxed<Result<Bytes>>)>) -> Result<Vec<Bytes>> {
+    let mut responses = vec![Bytes::new(); calls.len()];
+    let (me, mut calls): (_, Vec<_>) = (bus::my_id(), calls.into_iter().enumerate().collect());
+    calls.sort_by_key(|(_, (primary, _))| primary.id != me);
+    for (position, (_, call)) in calls {
+        responses[position] = call.await?;
+    }
+    Ok(responses)
+}
+
+/// An empty buffer for a message. Its pages are touched a slice at a time, so that filling it at
+/// one instant is a short stall.
+pub async fn buffer(bytes: usize) -> Result<Buffer> {
+    const STEP: usize = 256 << 10;
+    if bytes > STEP {
+        task::with_server(|background| background.server.admit(0, bytes))?;
+    }
+    let mut buffer = node::pool().buffer(bytes)?;
+    while buffer.bytes.len() + STEP <= bytes {
+        buffer.bytes.resize(buffer.bytes.len() + STEP, 0);
+        task::pause().await;
+    }
+    buffer.bytes.clear();
+    Ok(buffer)
+}

@@ -1,0 +1,108 @@
+//! Which primary serves which slots, as this node believes it.
+
+use crate::host::bus::NodeId;
+use crate::structures::slot::SLOTS;
+use std::ops::RangeInclusive;
+
+#[derive(Debug, PartialEq)]
+pub struct Primary {
+    pub id: NodeId,
+    /// `host:port`
+    pub address: String,
+    pub has_failed: bool,
+    pub slots: Vec<RangeInclusive<u16>>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Topology {
+    pub primaries: Vec<Primary>,
+    /// Slots whose keys are leaving this node one by one, and where they go.
+    pub migrating: Vec<(u16, NodeId)>,
+    /// Slots whose keys are coming that way.
+    pub importing: Vec<u16>,
+}
+
+impl Primary {
+    pub fn owns(&self, slot: u16) -> bool {
+        self.slots.iter().any(|range| range.contains(&slot))
+    }
+}
+
+impl Topology {
+    /// A server outside a cluster, which has every slot.
+    pub fn alone(id: NodeId) -> Self {
+        let primary = Primary {
+            id,
+            address: "this server".into(),
+            has_failed: false,
+            slots: vec![0..=SLOTS - 1],
+        };
+        Self { primaries: vec![primary], ..Self::default() }
+    }
+
+    /// Reads the reply of `CLUSTER NODES`.
+    pub fn parse(nodes: &str) -> Self {
+        let mut topology = Self::default();
+        nodes.lines().for_each(|line| _ = topology.add_node(line));
+        topology
+    }
+
+    fn add_node(&mut self, line: &str) -> Option<()> {
+        let mut fields = line.split(' ');
+        let (id, address, flags) =
+            (fields.next()?, fields.next()?.split('@').next()?, fields.next()?);
+        let has_flag = |flag| flags.split(',').any(|found| found == flag);
+        let mut slots = Vec::new();
+        for field in fields.skip(5).map(|field| field.trim_matches(['[', ']'])) {
+            if let Some((slot, target)) = field.split_once("->-") {
+                self.migrating.push((slot.parse().ok()?, target.as_bytes().try_into().ok()?));
+            } else if let Some((slot, _)) = field.split_once("-<-") {
+                self.importing.push(slot.parse().ok()?);
+            } else {
+                let (first, last) = field.split_once('-').unwrap_or((field, field));
+                slots.push(first.parse().ok()?..=last.parse().ok()?);
+            }
+        }
+        let primary = Primary {
+            id: id.as_bytes().try_into().ok()?,
+            address: address.into(),
+            has_failed: has_flag("fail"),
+            slots,
+        };
+        has_flag("master").then(|| self.primaries.push(primary))
+    }
+
+    pub fn owner(&self, slot: u16) -> Option<&Primary> {
+        self.primaries.iter().find(|primary| primary.owns(slot))
+    }
+
+    pub fn primary(&self, id: &NodeId) -> Option<&Primary> {
+        self.primaries.iter().find(|primary| primary.id == *id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_ranges_migrations_and_failures() {
+        let [a, b, c] = ["a", "b", "c"].map(|digit| digit.repeat(40));
+        let topology = Topology::parse(&format!(
+            "{a} 127.0.0.1:7000@17000,name myself,master - 0 0 1 connected 0-99 200 [5->-{b}] [300-<-{b}]\n\
+             {b} 127.0.0.1:7001@17001 master,fail - 0 0 2 disconnected 100-199 300\n\
+             {c} 127.0.0.1:7002@17002 slave {a} 0 0 1 connected\n"
+        ));
+        let owner = |slot| {
+            topology.owner(slot).map(|primary| (primary.address.as_str(), primary.has_failed))
+        };
+        assert_eq!(
+            [owner(200), owner(199), owner(201)],
+            [Some(("127.0.0.1:7000", false)), Some(("127.0.0.1:7001", true)), None]
+        );
+        assert_eq!(
+            (topology.primaries.len(), &topology.migrating[..], &topology.importing[..]),
+            (2, &[(5, [b'b'; 40])][..], &[300][..])
+        );
+    }
+}

@@ -1,0 +1,112 @@
+//! The commands on one bitmap.
+
+use super::{BitsError, operand, overwrite};
+use crate::host::{Arg, Args, Call, Reply, Result};
+use crate::structures::bitmap::{Bitmap, Expression, Format, Op, Operand};
+
+fn parse_ids(args: &Args) -> Result<Vec<u64>> {
+    args.clone()
+        .map(|arg| arg.unsigned().ok_or_else(|| BitsError::BadId(arg.printable()).into()))
+        .collect()
+}
+
+fn parse_format(arg: Arg) -> Result<Format> {
+    let formats = [
+        ("ROARING32", Format::Roaring32),
+        ("ROARING64", Format::Roaring64),
+        ("STRING", Format::String),
+    ];
+    Ok(formats
+        .into_iter()
+        .find(|(name, _)| arg.is(name))
+        .ok_or_else(|| BitsError::UnknownFormat(arg.printable()))?
+        .1)
+}
+
+/// `BITS.ADD key id [id ...]`
+pub fn add(call: &mut Call) -> Result {
+    let mut key = call.db.write(call.args.required()?);
+    let mut ids = parse_ids(&call.args)?;
+    ids.sort_unstable();
+    key.get()?.unwrap_or(&Bitmap::default()).reserve(&ids, &call.server)?;
+    let added = key.holding_or_set(Bitmap::default)?.insert(&ids);
+    if added > 0 {
+        call.server.propagate_verbatim();
+        key.commit(c"bits.add");
+    }
+    call.reply.count(added);
+    Ok(())
+}
+
+/// `BITS.REM key id [id ...]`
+pub fn remove(call: &mut Call) -> Result {
+    let mut key = call.db.write(call.args.required()?);
+    let ids = parse_ids(&call.args)?;
+    let (removed, is_empty) = key
+        .get_mut::<Bitmap>()?
+        .map_or((0, false), |bitmap| (bitmap.remove(&ids), bitmap.is_empty()));
+    if removed > 0 {
+        if is_empty {
+            key.delete();
+        }
+        call.server.propagate_verbatim();
+        key.commit(c"bits.rem");
+    }
+    call.reply.count(removed);
+    Ok(())
+}
+
+/// `BITS.HAS key id [id ...]`
+pub fn has(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let (ids, set) = (parse_ids(&call.args)?, operand(&key)?.unwrap_or(Operand::EMPTY));
+    call.reply.array(ids.len());
+    ids.into_iter().for_each(|id| call.reply.boolean(set.contains(id)));
+    Ok(())
+}
+
+/// `BITS.SCAN key cursor [COUNT count]`. The cursor is the next id.
+pub fn scan(call: &mut Call) -> Result {
+    const MAX_COUNT: i64 = 10_000_000;
+    let args = &mut call.args;
+    let (name, cursor) =
+        (args.required()?, args.required()?.unsigned().ok_or(BitsError::BadCursor)?);
+    let count = if args.accept("COUNT") {
+        args.required()?.integer("COUNT", 1..=MAX_COUNT)? as usize
+    } else {
+        10
+    };
+    args.next().map_or(Ok(()), |word| Err(word.unexpected()))?;
+
+    let key = call.db.read(name);
+    let mut ids = operand(&key)?.unwrap_or(Operand::EMPTY).ids_from(cursor);
+    let (page, mut digits): (Vec<_>, _) = (ids.by_ref().take(count).collect(), itoa::Buffer::new());
+    call.reply.array(2);
+    call.reply.bulk(digits.format(ids.next().unwrap_or(0)));
+    call.reply.array(page.len());
+    page.into_iter().for_each(|id| call.reply.bulk(digits.format(id)));
+    Ok(())
+}
+
+/// `BITS.EXPORT key format`
+pub fn export(call: &mut Call) -> Result {
+    let (key, format) = (call.db.read(call.args.required()?), parse_format(call.args.required()?)?);
+    let blob = operand(&key)?.map(|set| set.export(format, &call.server)).transpose()?;
+    call.reply.optional(blob, Reply::bulk);
+    Ok(())
+}
+
+/// `BITS.IMPORT key format blob`
+pub fn import(call: &mut Call) -> Result {
+    let mut key = call.db.write(call.args.required()?);
+    let (format, blob) = (parse_format(call.args.required()?)?, call.args.required()?.bytes());
+    key.get::<Bitmap>()?;
+    let bitmap = Bitmap::import(format, blob, &call.server)?;
+    let count = Expression::new([(Op::Or, Operand::Compressed(&bitmap))]).count();
+    if overwrite(&mut key, bitmap)? {
+        call.server.propagate_verbatim();
+        key.commit(c"bits.import");
+    }
+    call.reply.count(count);
+    Ok(())
+}

@@ -1,0 +1,117 @@
+//! `SLOT.*`: hash slots, and the keyspace of a whole cluster.
+
+mod arrivals;
+mod cursor;
+mod scan;
+mod skew;
+
+pub use scan::SCAN;
+pub use skew::SURVEY;
+
+use crate::cluster;
+use crate::host::{Access, Call, Command, Family, Keys, Refusal, Reply, Result};
+use crate::structures::slot::{SLOTS, slot_of, tag_for};
+use std::collections::BTreeMap;
+
+#[derive(Debug, thiserror::Error)]
+enum SlotError {
+    #[error("ERR invalid cursor")]
+    BadCursor,
+    #[error("TRYAGAIN a node was restarted or replaced during the walk")]
+    Restarted,
+}
+
+impl Refusal for SlotError {}
+
+pub static FAMILY: Family = Family {
+    name: "slot",
+    commands: &[
+        Command {
+            name: c"SLOT.OF",
+            arity: -2,
+            flags: c"fast allow-loading allow-stale",
+            categories: "fast",
+            keys: &[],
+            syntax: "name...",
+            summary: "Returns the hash slot of each key name, as CLUSTER KEYSLOT would.",
+            handler: of,
+        },
+        Command {
+            name: c"SLOT.GROUP",
+            arity: -2,
+            flags: c"allow-stale",
+            categories: "slow",
+            keys: &[],
+            syntax: "name...",
+            summary: "Groups key names by hash slot, with each slot's owner in a cluster.",
+            handler: group,
+        },
+        Command {
+            name: c"SLOT.TAG",
+            arity: 2,
+            flags: c"fast allow-loading allow-stale",
+            categories: "fast",
+            keys: &[],
+            syntax: "slot:int",
+            summary: "Returns a short hash tag that puts a key in the given slot.",
+            handler: tag,
+        },
+        Command {
+            name: c"SLOT.SCAN",
+            arity: -2,
+            flags: c"readonly",
+            categories: "keyspace read slow",
+            keys: &[Keys::one(1, Access::Route)],
+            syntax: "cursor [MATCH pattern] [COUNT count:int] [TYPE type] [SLOT slot:int]",
+            summary: "Returns the next cursor and keys of a scan over every primary.",
+            handler: scan::scan,
+        },
+        Command {
+            name: c"SLOT.SKEW",
+            arity: -1,
+            flags: c"readonly",
+            categories: "keyspace read slow dangerous",
+            keys: &[],
+            syntax: "[NODES count:int] [MATCH pattern] [TOP count:int] [CHART]",
+            summary: "Walks every primary's keys, and reports the nodes, slots and hash tags that hold the most bytes.",
+            handler: skew::skew,
+        },
+    ],
+    ..Family::EMPTY
+};
+
+const SLOT_NUMBERS: std::ops::RangeInclusive<i64> = 0..=SLOTS as i64 - 1;
+
+/// `SLOT.OF name [name ...]`
+fn of(call: &mut Call) -> Result {
+    call.reply.array(call.args.len());
+    call.args.bytes().for_each(|name| call.reply.count(slot_of(name)));
+    Ok(())
+}
+
+/// `SLOT.GROUP name [name ...]`
+fn group(call: &mut Call) -> Result {
+    let topology =
+        call.server.is_clustered().then(|| cluster::topology(&call.server)).transpose()?;
+    let mut groups = BTreeMap::<u16, Vec<&[u8]>>::new();
+    call.args.bytes().for_each(|name| groups.entry(slot_of(name)).or_default().push(name));
+    let reply = &mut call.reply;
+    reply.array(groups.len());
+    for (slot, names) in groups {
+        reply.array(3);
+        reply.count(slot);
+        reply.optional(
+            topology.as_ref().and_then(|topology| Some(&topology.owner(slot)?.address)),
+            Reply::bulk,
+        );
+        reply.array(names.len());
+        names.into_iter().for_each(|name| reply.bulk(name));
+    }
+    Ok(())
+}
+
+/// `SLOT.TAG slot`
+fn tag(call: &mut Call) -> Result {
+    call.reply.bulk(tag_for(call.args.required()?.integer("slot", SLOT_NUMBERS)? as u16));
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! `SLOT.SCAN`: one step of a scan, on the node whose turn it is.
+
+use super::arrivals::Mark;
+use super::cursor::Cursor;
+use super::{SLOT_NUMBERS, SlotError};
+use crate::cluster::{self, Request, Service, Topology};
+use crate::host::timer::SLICE;
+use crate::host::{Args, Call, Reply, Result, Server, bus};
+use crate::structures::slot::{slot_of, slot_of_pattern};
+use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes};
+use bytes::Bytes;
+use std::time::Instant;
+
+/// Takes a cursor, the number of keys wanted, and options for `SCAN`. Gives a [`Page`].
+pub static SCAN: Service = Service { id: 4, serve: |request| Box::pin(serve(request)) };
+
+/// One `SCAN` looks at no more keys than this, and a call that finds too few at no fewer.
+const KEYS_AT_A_TIME: usize = 1024;
+
+/// The keys as flat bytes fields, then the next cursor as one more.
+type Page = Vec<u8>;
+
+struct Step {
+    cursor: Cursor,
+    wanted: usize,
+    /// `MATCH` and `TYPE` with their values.
+    filters: Vec<Vec<u8>>,
+}
+
+impl Step {
+    fn parse(args: &mut Args) -> Result<Self> {
+        let cursor = args.required()?.bytes();
+        let cursor = if cursor == b"0" {
+            Cursor::start()
+        } else {
+            Cursor::read(cursor).ok_or(SlotError::BadCursor)?
+        };
+        let (mut step, mut slots) = (Self { cursor, wanted: 10, filters: Vec::new() }, [None; 2]);
+        while let Some(word) = args.next() {
+            let value = args.next().ok_or_else(|| word.unexpected())?;
+            if word.is("COUNT") {
+                step.wanted = value.integer("COUNT", 1..=i64::MAX)? as usize;
+            } else if word.is("SLOT") {
+                slots[0] = Some(value.integer("SLOT", SLOT_NUMBERS)? as u16);
+            } else if word.is("MATCH") || word.is("TYPE") {
+                slots[1] = if word.is("MATCH") { slot_of_pattern(value.bytes()) } else { slots[1] };
+                step.filters.extend([word, value].map(|arg| arg.bytes().to_vec()));
+            } else {
+                return Err(word.unexpected());
+            }
+        }
+        slots.into_iter().flatten().for_each(|slot| step.cursor.keep_only(slot));
+        Ok(step)
+    }
+
+    /// Goes on with this node's turn for about a slice, or until enough keys are found.
+    fn run(mut self, server: &Server) -> Result<Page> {
+        let (mut page, mut is_over) = (Page::new(), true);
+        if self.cursor.needs_pass() {
+            let pass = self.cursor.pass.filter(|(mark, _)| mark.is_of_this_run());
+            let (mark, position) = pass.unwrap_or_else(|| (Mark::now(server), 0));
+            let position = self.find_keys(server, position, &mut page)?;
+            (self.cursor.pass, is_over) = (Some((mark, position)), position == 0);
+        }
+        if is_over {
+            self.cursor.end_turn(&cluster::topology(server)?, &bus::my_id());
+        }
+        page.bytes(&self.cursor.write());
+        Ok(page)
+    }
+
+    fn find_keys(&self, server: &Server, mut position: u64, page: &mut Page) -> Result<u64> {
+        let (deadline, takes_all) =
+            (Instant::now() + SLICE, !server.is_clustered() && self.cursor.remaining.all());
+        let (mut found, mut looked_at, mut effort) = (0, 0, self.wanted.min(KEYS_AT_A_TIME));
+        loop {
+            position = scan_once(server, position, effort, &self.filters, |key| {
+                if takes_all || self.cursor.wants(slot_of(key)) {
+                    page.bytes(key);
+                    found += 1;
+                }
+            })?;
+            looked_at += effort;
+            if position == 0
+                || found >= self.wanted
+                || (looked_at >= KEYS_AT_A_TIME && Instant::now() >= deadline)
+            {
+                return Ok(position);
+            }
+            // As many more as should bring the missing matches, going by the rate so far.
+            effort = ((self.wanted - found).saturating_mul(looked_at) / found.max(1))
+                .clamp(1, KEYS_AT_A_TIME);
+        }
+    }
+}
+
+/// Runs the server's `SCAN`, and returns its next cursor.
+pub fn scan_once(
+    server: &Server,
+    position: u64,
+    effort: usize,
+    filters: &[Vec<u8>],
+    visit: impl FnMut(&[u8]),
+) -> Result<u64> {
+    let (position, effort) = (position.to_string(), effort.to_string());
+    let args: Vec<_> = [position.as_bytes(), b"COUNT", effort.as_bytes()]
+        .into_iter()
+        .chain(filters.iter().map(Vec::as_slice))
+        .collect();
+    let answer = server.require_query(c"SCAN", &args)?;
+    let mut strings = answer.strings();
+    let next =
+        strings.next().and_then(|cursor| btoi::btou(cursor).ok()).ok_or(SlotError::BadCursor)?;
+    strings.for_each(visit);
+    Ok(next)
+}
+
+async fn serve(request: Request) -> Result<Bytes> {
+    let mut arguments = &request.arguments[..];
+    let cursor = Cursor::read(borrow_bytes(&mut arguments)?).ok_or(SlotError::BadCursor)?;
+    let step = Step {
+        cursor,
+        wanted: arguments.narrow::<usize>()?.max(1),
+        filters: cluster::read_names(arguments)?,
+    };
+    cluster::in_database(request.database, |background| {
+        step.run(&background.server).map(Bytes::from)
+    })
+}
+
+/// `SLOT.SCAN cursor [MATCH pattern] [COUNT count] [TYPE type] [SLOT slot]`
+pub fn scan(call: &mut Call) -> Result {
+    let (mut step, topology) = (Step::parse(&mut call.args)?, cluster::topology(&call.server)?);
+    if step.cursor.is_finished() {
+        write_reply(&mut call.reply, (b"0".into(), Bytes::new(), 0));
+        return Ok(());
+    }
+    let primary = step.cursor.turn(&topology, &bus::my_id())?;
+    if !call.server.is_clustered() {
+        write_reply(&mut call.reply, conclude(step.run(&call.server)?.into(), &topology)?);
+        return Ok(());
+    }
+    // Even this node's own turn must wait: a command that was routed by a slot sees only that slot.
+    let mut arguments = Vec::new();
+    arguments.bytes(&step.cursor.write());
+    arguments.unsigned(step.wanted as u64);
+    cluster::write_names(&step.filters, &mut arguments);
+    let page = SCAN.ask(primary, Request::new(call.db.selected(), arguments));
+    call.defer(async move { conclude(page.await?, &topology) }, write_reply)
+}
+
+/// The cursor for the client, the page's keys, and how many they are.
+fn conclude(page: Bytes, topology: &Topology) -> Result<(Vec<u8>, Bytes, usize)> {
+    let (mut rest, mut count) = (&page[..], 0);
+    let mut last = borrow_bytes(&mut rest)?;
+    while !rest.is_empty() {
+        (last, count) = (borrow_bytes(&mut rest)?, count + 1);
+    }
+    let mut cursor = Cursor::read(last).ok_or(DecodeError::Corrupt("the cursor is malformed"))?;
+    // If nobody can take the next turn now, the keys are still due, and the next call says why.
+    let text = match cursor.turn(topology, &bus::my_id()) {
+        _ if cursor.is_finished() => b"0".into(),
+        Ok(primary) => cursor.write_for(primary, topology),
+        Err(_) => cursor.write(),
+    };
+    Ok((text, page, count))
+}
+
+fn write_reply(reply: &mut Reply, (cursor, keys, count): (Vec<u8>, Bytes, usize)) {
+    reply.array(2);
+    reply.bulk(cursor);
+    reply.array(count);
+    let mut keys = &keys[..];
+    (0..count).for_each(|_| reply.bulk(borrow_bytes(&mut keys).unwrap_or_default()));
+}

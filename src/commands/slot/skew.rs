@@ -1,0 +1,147 @@
+//! `SLOT.SKEW`: every primary surveys its keys, a stretch at a time.
+
+use super::SlotError;
+use super::arrivals::Mark;
+use super::scan::scan_once;
+use crate::cluster::{self, ClusterError, Request, Service, Topology};
+use crate::host::{Call, Reply, Result, task};
+use crate::structures::slot::{Load, Report, SLOTS, Survey};
+use crate::structures::stored::{Reader, Writer};
+use bytes::Bytes;
+use std::time::{Duration, Instant};
+
+/// Takes a time in milliseconds, where the last stretch ended, and options for `SCAN`. Gives where
+/// this one ended, and its survey. A place is the process's run and its `SCAN` cursor.
+pub static SURVEY: Service = Service { id: 5, serve: |request| Box::pin(serve(request)) };
+
+const MAX_TOP: i64 = 1000;
+const KEYS_AT_A_TIME: usize = 128;
+
+async fn serve(request: Request) -> Result<Bytes> {
+    let mut arguments = &request.arguments[..];
+    let (stretch, started) = (Duration::from_millis(arguments.unsigned()?), Instant::now());
+    let (run, mut position, filters) =
+        (arguments.unsigned()?, arguments.unsigned()?, cluster::read_names(arguments)?);
+    if position != 0 && run != Mark::this_run() {
+        return Err(SlotError::Restarted.into());
+    }
+    let mut survey = Survey::default();
+    loop {
+        position = cluster::in_database(request.database, |background| {
+            let server = &background.server;
+            // Unlike most ways to a key, these two commands leave its idle time alone.
+            scan_once(server, position, KEYS_AT_A_TIME, &filters, |key| {
+                let bytes =
+                    server.query(c"MEMORY", &[b"USAGE", key]).and_then(|answer| answer.integer());
+                bytes.inspect(|&bytes| survey.record(key, bytes as u64));
+            })
+        })?;
+        task::pause().await;
+        if position == 0 || started.elapsed() >= stretch {
+            break;
+        }
+    }
+    let mut response = Vec::new();
+    response.unsigned(Mark::this_run());
+    response.unsigned(position);
+    survey.write(&mut response);
+    Ok(response.into())
+}
+
+/// The survey of all primaries, and each one's load.
+async fn walk(
+    topology: Topology,
+    database: i32,
+    filters: Vec<Vec<u8>>,
+) -> Result<(Survey, Vec<(String, Load)>)> {
+    // A failed primary without slots has been replaced.
+    let primaries: Vec<_> = topology
+        .primaries
+        .iter()
+        .filter(|primary| !primary.has_failed || !primary.slots.is_empty())
+        .collect();
+    if let Some(failed) = primaries.iter().find(|primary| primary.has_failed) {
+        return Err(ClusterError::NoOwner(*failed.slots[0].start()).into());
+    }
+    let mut nodes: Vec<_> =
+        primaries.iter().map(|primary| (primary.address.clone(), Load::default())).collect();
+    let (mut survey, mut unfinished): (_, Vec<_>) =
+        (Survey::default(), (0..primaries.len()).map(|node| (node, [0, 0])).collect());
+    while !unfinished.is_empty() {
+        let calls = unfinished.iter().map(|&(node, [run, position])| {
+            let mut arguments = Vec::new();
+            [(cluster::TIMEOUT_MS.integer() / 4).min(250), run, position]
+                .into_iter()
+                .for_each(|number| arguments.unsigned(number));
+            cluster::write_names(&filters, &mut arguments);
+            (primaries[node], SURVEY.ask(primaries[node], Request::new(database, arguments)))
+        });
+        let responses = cluster::gather(calls.collect()).await?;
+        for ((node, place), response) in unfinished.iter_mut().zip(responses) {
+            task::pause().await;
+            let mut response = &response[..];
+            *place = [response.unsigned()?, response.unsigned()?];
+            nodes[*node].1 += survey.absorb(response)?;
+        }
+        unfinished.retain(|(_, [_, position])| *position != 0);
+    }
+    Ok((survey, nodes))
+}
+
+/// `SLOT.SKEW [NODES count] [MATCH pattern] [TOP count] [CHART]`
+pub fn skew(call: &mut Call) -> Result {
+    let (mut shards, mut filters, mut top, mut is_chart) = (None, Vec::new(), 10, false);
+    while let Some(word) = call.args.next() {
+        if word.is("NODES") {
+            shards = Some(call.args.required()?.integer("NODES", 1..=SLOTS.into())? as usize);
+        } else if word.is("MATCH") {
+            filters = vec![b"MATCH".to_vec(), call.args.required()?.bytes().to_vec()];
+        } else if word.is("TOP") {
+            top = call.args.required()?.integer("TOP", 1..=MAX_TOP)? as usize;
+        } else if word.is("CHART") {
+            is_chart = true;
+        } else {
+            return Err(word.unexpected());
+        }
+    }
+    call.server.require_query(c"MEMORY", &[b"HELP"])?;
+    let walk = walk(cluster::topology(&call.server)?, call.db.selected(), filters);
+    let job = async move {
+        let (survey, nodes) = walk.await?;
+        let nodes = shards.map_or(nodes, |count| survey.projected(count));
+        Ok(survey.into_report(nodes, top))
+    };
+    call.defer(job, move |reply, report| {
+        if is_chart { reply.verbatim(&report.chart()) } else { write_report(reply, report) }
+    })
+}
+
+fn write_report(reply: &mut Reply, report: Report) {
+    let write_load = |reply: &mut Reply, load: Load| {
+        reply.count(load.keys);
+        reply.count(load.bytes);
+    };
+    reply.map(6);
+    reply.field(c"keys").count(report.total.keys);
+    reply.field(c"bytes").count(report.total.bytes);
+    reply.field(c"imbalance").double(report.imbalance());
+    reply.field(c"nodes").array(report.nodes.len());
+    for (name, load) in report.nodes {
+        reply.array(3);
+        reply.bulk(name);
+        write_load(reply, load);
+    }
+    reply.field(c"slots").array(report.slots.len());
+    for (slot, load) in report.slots {
+        reply.array(3);
+        reply.count(slot);
+        write_load(reply, load);
+    }
+    reply.field(c"tags").array(report.tags.len());
+    for tag in report.tags {
+        reply.array(4);
+        reply.bulk(tag.name);
+        reply.count(tag.slot);
+        write_load(reply, tag.load);
+    }
+}

@@ -1,0 +1,94 @@
+//! Runs the server's own commands.
+
+use super::error::HostError;
+use super::string::OwnedString;
+use super::{Error, Result, Server};
+use memchr::memchr;
+use redis_module::raw::RedisModuleCallReply;
+use std::ffi::CStr;
+use std::slice;
+
+/// A command's reply.
+pub struct Answer(*mut RedisModuleCallReply);
+
+impl Server<'_> {
+    /// Runs a command with no ACL check. `None` if the server would not: the command has been
+    /// renamed, or a cluster would send its keys elsewhere.
+    pub fn query(&self, command: &CStr, args: &[&[u8]]) -> Option<Answer> {
+        let args: Vec<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
+        // SAFETY: the context is alive, and the arguments match the format.
+        let reply = unsafe {
+            api!(RedisModule_Call(
+                self.context,
+                command.as_ptr(),
+                c"v".as_ptr(),
+                args.as_ptr(),
+                args.len()
+            ))
+        };
+        (!reply.is_null()).then(|| Answer(reply))
+    }
+
+    /// Runs a command that names no key. An error that it gives is passed on.
+    pub fn require_query(&self, command: &'static CStr, args: &[&[u8]]) -> Result<Answer> {
+        let answer = self.query(command, args).ok_or(HostError::MissingCommand(command))?;
+        if let Some(Token::Error(text)) = answer.tokens().next() {
+            return Err(Error::from_text(text));
+        }
+        Ok(answer)
+    }
+
+    /// The value of one of the server's settings; empty if there is none.
+    pub fn config(&self, name: &str) -> Vec<u8> {
+        let answer = self.query(c"CONFIG", &[b"GET", name.as_bytes()]);
+        answer.and_then(|answer| answer.strings().nth(1).map(<[u8]>::to_vec)).unwrap_or_default()
+    }
+}
+
+enum Token<'a> {
+    String(&'a [u8]),
+    Error(&'a [u8]),
+    Integer(i64),
+    Other,
+}
+
+impl Answer {
+    /// Every string in the reply, however it is nested.
+    pub fn strings(&self) -> impl Iterator<Item = &[u8]> {
+        self.tokens()
+            .filter_map(|token| if let Token::String(bytes) = token { Some(bytes) } else { None })
+    }
+
+    pub fn integer(&self) -> Option<i64> {
+        if let Token::Integer(integer) = self.tokens().next()? { Some(integer) } else { None }
+    }
+
+    /// Reads the RESP2 in place; the API's own accessors would allocate for each element.
+    fn tokens(&self) -> impl Iterator<Item = Token<'_>> {
+        let mut len = 0;
+        // SAFETY: the bytes live as long as the reply.
+        let mut rest: &[u8] = unsafe {
+            slice::from_raw_parts(api!(RedisModule_CallReplyProto(self.0, &mut len)).cast(), len)
+        };
+        std::iter::from_fn(move || {
+            let line = rest.split_off(..memchr(b'\n', rest)? + 1)?;
+            let (&kind, text) = line.strip_suffix(b"\r\n")?.split_first()?;
+            Some(match (kind, btoi::btoi::<i64>(text)) {
+                (b'$', Ok(len @ 0..)) => {
+                    Token::String(&rest.split_off(..len as usize + 2)?[..len as usize])
+                }
+                (b':', Ok(integer)) => Token::Integer(integer),
+                (b'+', _) => Token::String(text),
+                (b'-', _) => Token::Error(text),
+                _ => Token::Other,
+            })
+        })
+    }
+}
+
+impl Drop for Answer {
+    fn drop(&mut self) {
+        // SAFETY: the reply is not used again.
+        unsafe { api!(RedisModule_FreeCallReply(self.0)) };
+    }
+}

@@ -1,0 +1,139 @@
+//! Runs futures on the server's main thread, a slice at a time, with commands served in between.
+
+use super::panic::guard;
+use super::timer::{self, Background, SLICE};
+use redis_module::raw::RedisModuleCtx;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
+use std::future::poll_fn;
+use std::mem::ManuallyDrop;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::{Duration, Instant};
+
+pub type Boxed<T> = Pin<Box<dyn Future<Output = T>>>;
+
+#[derive(Default)]
+struct Tasks {
+    /// A task's place is empty while it runs.
+    futures: BTreeMap<u64, Option<Boxed<()>>>,
+    ready: VecDeque<u64>,
+    last_id: u64,
+    is_scheduled: bool,
+}
+
+thread_local! {
+    // Never dropped: at exit the server is in no state to be called.
+    static TASKS: ManuallyDrop<RefCell<Tasks>> = ManuallyDrop::default();
+    static CONTEXT: Cell<Option<*mut RedisModuleCtx>> = const { Cell::new(None) };
+    static SLICE_END: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+fn tasks<T>(change: impl FnOnce(&mut Tasks) -> T) -> T {
+    TASKS.with(|tasks| change(&mut tasks.borrow_mut()))
+}
+
+#[derive(Clone, Copy)]
+pub struct Task(u64);
+
+impl Task {
+    /// The future first runs after the present command or callback has returned.
+    pub fn spawn(future: impl Future<Output = ()> + 'static) -> Self {
+        let task = tasks(|tasks| {
+            tasks.last_id += 1;
+            tasks.futures.insert(tasks.last_id, Some(Box::pin(future)));
+            Self(tasks.last_id)
+        });
+        task.make_ready();
+        task
+    }
+
+    /// Drops the future, unless it has ended.
+    pub fn cancel(self) {
+        drop(tasks(|tasks| tasks.futures.remove(&self.0)));
+    }
+
+    fn make_ready(self) {
+        let was_scheduled = tasks(|tasks| {
+            tasks.ready.push_back(self.0);
+            std::mem::replace(&mut tasks.is_scheduled, true)
+        });
+        if !was_scheduled {
+            timer::after(Duration::ZERO, run_slice);
+        }
+    }
+
+    fn poll(self) {
+        let Some(mut future) = tasks(|tasks| tasks.futures.get_mut(&self.0)?.take()) else {
+            return;
+        };
+        let waker = Waker::from(Arc::new(self));
+        if guard(|| future.as_mut().poll(&mut Context::from_waker(&waker))) == Some(Poll::Pending) {
+            // Dropped outside the borrow if the task was cancelled meanwhile.
+            let mut future = Some(future);
+            tasks(|tasks| tasks.futures.get_mut(&self.0).map(|place| *place = future.take()));
+        } else {
+            self.cancel();
+        }
+    }
+}
+
+impl Wake for Task {
+    fn wake(self: Arc<Self>) {
+        self.make_ready();
+    }
+}
+
+fn run_slice(background: &mut Background) {
+    SLICE_END.set(Some(Instant::now() + SLICE));
+    while let Some(id) = tasks(|tasks| tasks.ready.pop_front()) {
+        CONTEXT.set(Some(background.server.context));
+        Task(id).poll();
+        if slice_is_over() {
+            break;
+        }
+    }
+    CONTEXT.set(None);
+    let has_more = tasks(|tasks| {
+        tasks.is_scheduled = !tasks.ready.is_empty();
+        tasks.is_scheduled
+    });
+    if has_more {
+        timer::after(Duration::ZERO, run_slice);
+    }
+}
+
+pub fn slice_is_over() -> bool {
+    SLICE_END.get().is_none_or(|end| Instant::now() >= end)
+}
+
+/// Lets the server and other tasks have their turn, if this slice is over.
+pub async fn pause() {
+    if slice_is_over() {
+        give_way().await;
+    }
+}
+
+/// Lets the other tasks that are ready run first.
+pub async fn give_way() {
+    let mut waits = true;
+    poll_fn(|context| {
+        if !std::mem::take(&mut waits) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}
+
+/// Gives a task the server for a moment. Nothing that is open inside can be held across a pause.
+pub fn with_server<T>(work: impl FnOnce(&mut Background) -> T) -> T {
+    let context =
+        CONTEXT.take().expect("only a running task has the server, and only once at a time");
+    // SAFETY: this is the context of the timer that runs the task, and nothing else is using it.
+    let result = work(&mut unsafe { Background::new(context) });
+    CONTEXT.set(Some(context));
+    result
+}

@@ -1,0 +1,172 @@
+//! The one evaluator of `a op b op c ...`, left to right, wherever the operands came from.
+
+use super::{Operand, Piece, convert, dense};
+use crate::structures::simd;
+use roaring::RoaringBitmap;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Op {
+    And,
+    Or,
+    Xor,
+    Diff,
+}
+
+impl Op {
+    pub const ALL: [Self; 4] = [Self::And, Self::Or, Self::Xor, Self::Diff];
+
+    /// Whether the result can have ids that only the right operand has.
+    pub fn adds_ids(self) -> bool {
+        matches!(self, Self::Or | Self::Xor)
+    }
+
+    /// The operation that joins the right operands of a run of this one, in any order:
+    /// `a DIFF b DIFF c` is `a DIFF (b OR c)`.
+    pub fn joiner(self) -> Self {
+        if self == Self::Diff { Self::Or } else { self }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Entry<'a> {
+    shard: u64,
+    op: Op,
+    /// How many terms up to and including this one are ANDs.
+    ands: usize,
+    piece: Piece<'a>,
+}
+
+/// Yields the result shard by shard. Its work follows the operands' sizes, not the span of ids.
+pub struct Expression<'a> {
+    /// By shard, then by term.
+    entries: Vec<Entry<'a>>,
+    next: usize,
+    ands: usize,
+    workspace: Workspace,
+}
+
+#[derive(Default)]
+struct Workspace {
+    dense: Vec<u8>,
+    sparse: RoaringBitmap,
+    spare: Vec<u8>,
+}
+
+impl<'a> Expression<'a> {
+    /// Applies each term to what came before it, starting from the empty set.
+    pub fn new(terms: impl IntoIterator<Item = (Op, Operand<'a>)>) -> Self {
+        let (mut entries, mut ands) = (Vec::new(), 0);
+        for (op, operand) in terms {
+            ands += usize::from(op == Op::And);
+            entries.extend(operand.pieces(0).map(|(shard, piece)| Entry {
+                shard,
+                op,
+                ands,
+                piece,
+            }));
+        }
+        entries.sort_by_key(|entry| entry.shard);
+        Self { entries, next: 0, ands, workspace: Workspace::default() }
+    }
+
+    /// `first op second op ...`
+    pub fn joining(op: Op, operands: impl IntoIterator<Item = Operand<'a>>) -> Self {
+        Self::new([Op::Or].into_iter().chain(std::iter::repeat(op)).zip(operands))
+    }
+
+    /// The positions of the entries that decide the next shard which may have ids.
+    fn advance(&mut self) -> Option<std::ops::Range<usize>> {
+        loop {
+            let group = self.entries[self.next..]
+                .chunk_by(|left, right| left.shard == right.shard)
+                .next()?;
+            self.next += group.len();
+            // An AND with an operand that has nothing in this shard undoes all before it.
+            let (mut ands, mut counted) = (self.ands, 0);
+            for (len, entry) in (1..).zip(group.iter().rev()) {
+                if entry.ands != ands {
+                    break;
+                }
+                ands -= usize::from(entry.op == Op::And);
+                counted = if entry.op.adds_ids() { len } else { counted };
+            }
+            if counted > 0 {
+                return Some(self.next - counted..self.next);
+            }
+        }
+    }
+
+    /// The next shard and the result's piece there, which may be empty.
+    pub fn next_piece(&mut self) -> Option<(u64, Piece<'_>)> {
+        let group = self.advance().map(|positions| &self.entries[positions])?;
+        Some((group[0].shard, self.workspace.reduce(group)))
+    }
+
+    /// The number of ids in the next shard. The last operation is counted without being stored.
+    pub fn next_count(&mut self) -> Option<u64> {
+        let group = self.advance().map(|positions| &self.entries[positions])?;
+        let (last, earlier) = group.split_last()?;
+        if earlier.is_empty() {
+            return Some(match last.piece {
+                Piece::Dense(bytes) => simd::count_ones(bytes),
+                Piece::Sparse(ids) => ids.len(),
+            });
+        }
+        let mut spare = std::mem::take(&mut self.workspace.spare);
+        let count = match (self.workspace.reduce(earlier), last.piece) {
+            (Piece::Sparse(a), Piece::Sparse(b)) => match last.op {
+                Op::And => a.intersection_len(b),
+                Op::Or => a.union_len(b),
+                Op::Xor => a.symmetric_difference_len(b),
+                Op::Diff => a.difference_len(b),
+            },
+            (Piece::Dense(a), b) => dense::count(last.op, a, convert::to_dense(b, &mut spare)),
+            (a, Piece::Dense(b)) => dense::count(last.op, convert::to_dense(a, &mut spare), b),
+        };
+        self.workspace.spare = spare;
+        Some(count)
+    }
+
+    pub fn count(mut self) -> u64 {
+        std::iter::from_fn(|| self.next_count()).sum()
+    }
+}
+
+impl Workspace {
+    /// The first entry's piece, with the others applied. It stays compressed while they all are.
+    fn reduce<'w>(&'w mut self, group: &[Entry<'w>]) -> Piece<'w> {
+        let (first, mut rest) = (group[0].piece, &group[1..]);
+        if rest.is_empty() {
+            return first;
+        }
+        match first {
+            Piece::Dense(bytes) => bytes.clone_into(&mut self.dense),
+            Piece::Sparse(ids) => {
+                self.sparse.clone_from(ids);
+                while let Some((&Entry { op, piece: Piece::Sparse(ids), .. }, later)) =
+                    rest.split_first()
+                {
+                    match op {
+                        Op::And => self.sparse &= ids,
+                        Op::Or => self.sparse |= ids,
+                        Op::Xor => self.sparse ^= ids,
+                        Op::Diff => self.sparse -= ids,
+                    }
+                    rest = later;
+                }
+                if rest.is_empty() {
+                    return Piece::Sparse(&self.sparse);
+                }
+                convert::expand(&self.sparse, &mut self.dense);
+            }
+        }
+        for entry in rest {
+            dense::combine(
+                entry.op,
+                &mut self.dense,
+                convert::to_dense(entry.piece, &mut self.spare),
+            );
+        }
+        Piece::Dense(&self.dense)
+    }
+}

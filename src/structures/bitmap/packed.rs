@@ -1,0 +1,90 @@
+//! A set as it travels between nodes. For each shard with ids, in the flat encoding: twice the
+//! shard's number, plus 1 if the piece is dense; then its plain bits, or its portable Roaring.
+
+use super::{Expression, Operand, Piece, SHARD_BYTES, convert, read_sparse, require_next_shard};
+use crate::structures::simd;
+use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
+use roaring::RoaringBitmap;
+
+/// Plain bits are compressed if at most one in this many is set, which makes them a quarter or less.
+const SPARSE_RATIO: u64 = 64;
+
+/// About the most that packing an expression over `operands` and `packed` bytes can take.
+pub fn packed_bound<'a>(operands: impl Iterator<Item = Operand<'a>>, packed: usize) -> usize {
+    let (mut dense, mut sparse) = (packed, 0);
+    for operand in operands {
+        match operand {
+            Operand::Compressed(_) => sparse += operand.bytes(),
+            _ => dense = operand.bytes().max(dense),
+        }
+    }
+    dense + dense / 1024 + sparse + 64
+}
+
+/// Appends the result of `expression` to `out`.
+pub fn pack(mut expression: Expression, out: &mut Vec<u8>) {
+    while let Some((shard, piece)) = expression.next_piece() {
+        if let Piece::Dense(bytes) = piece
+            && simd::count_ones(bytes) * SPARSE_RATIO > 8 * bytes.len() as u64
+        {
+            out.unsigned(2 * shard + 1);
+            out.bytes(bytes);
+            continue;
+        }
+        let ids = convert::to_sparse(shard, piece);
+        if !ids.is_empty() {
+            out.unsigned(2 * shard);
+            out.unsigned(ids.serialized_size() as u64);
+            convert::write_portable(&ids, out);
+        }
+    }
+}
+
+enum Held<'a> {
+    Dense(&'a [u8]),
+    Sparse(RoaringBitmap),
+}
+
+/// Packed bytes, read a piece at a time so that the reader can pause. Plain bits stay in place.
+pub struct Packed<'a> {
+    bytes: usize,
+    unread: &'a [u8],
+    pieces: Vec<(u64, Held<'a>)>,
+}
+
+impl<'a> Packed<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes: bytes.len(), unread: bytes, pieces: Vec::new() }
+    }
+
+    /// Reads one more piece. Returns false once all have been read, and the set is whole.
+    pub fn read_piece(&mut self) -> Result<bool, DecodeError> {
+        if self.unread.is_empty() {
+            return Ok(false);
+        }
+        let (tag, content) = (self.unread.unsigned()?, borrow_bytes(&mut self.unread)?);
+        let shard = tag / 2;
+        require_next_shard(shard, self.pieces.last().map(|(previous, _)| *previous))?;
+        require(tag % 2 == 0 || content.len() <= SHARD_BYTES, "a shard is too long")?;
+        self.pieces.push((
+            shard,
+            if tag % 2 == 1 {
+                Held::Dense(content)
+            } else {
+                Held::Sparse(read_sparse(shard, content)?)
+            },
+        ));
+        Ok(true)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(super) fn pieces(&self) -> impl Iterator<Item = (u64, Piece<'_>)> {
+        self.pieces.iter().map(|(shard, held)| match held {
+            Held::Dense(bytes) => (*shard, Piece::Dense(bytes)),
+            Held::Sparse(ids) => (*shard, Piece::Sparse(ids)),
+        })
+    }
+}

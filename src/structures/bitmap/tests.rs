@@ -1,0 +1,233 @@
+use super::*;
+use crate::structures::memory::Unlimited;
+use crate::structures::simd::assert_levels_agree;
+use crate::structures::stored::{check_codec, to_flat};
+use std::collections::BTreeSet;
+
+type Ids = BTreeSet<u64>;
+
+/// Ids in a few shards, as lists, plain bits and runs.
+fn random_ids(random: &mut fastrand::Rng) -> Ids {
+    let mut ids = Ids::new();
+    for _ in 0..random.usize(..4) {
+        let start = random.u64(..4) << SHARD_BITS
+            | [0, 70_000, (1 << SHARD_BITS) - 9000][random.usize(..3)];
+        match random.u8(..3) {
+            0 => ids.extend((0..random.usize(..40)).map(|_| start + random.u64(..200_000))),
+            1 => ids.extend((0..7000).map(|_| start + random.u64(..14_001))),
+            _ => ids.extend(start..start + random.u64(..12_000)),
+        }
+    }
+    ids
+}
+
+fn as_string(ids: &Ids) -> Vec<u8> {
+    let mut string = vec![0; ids.last().map_or(0, |last| *last as usize / 8 + 1)];
+    ids.iter().for_each(|&id| string[id as usize / 8] |= 0x80 >> (id % 8));
+    string
+}
+
+fn compressed(ids: impl IntoIterator<Item = u64>) -> Bitmap {
+    let mut bitmap = Bitmap::default();
+    bitmap.insert(&ids.into_iter().collect::<Vec<_>>());
+    bitmap
+}
+
+fn stored(mut expression: Expression) -> Bitmap {
+    let mut bitmap = Bitmap::default();
+    while let Some((shard, piece)) = expression.next_piece() {
+        bitmap.push(shard, piece, &Unlimited).unwrap();
+    }
+    bitmap
+}
+
+fn packed(expression: Expression) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    pack(expression, &mut bytes);
+    bytes
+}
+
+fn unpacked(bytes: &[u8]) -> Result<Packed<'_>, DecodeError> {
+    let mut packed = Packed::new(bytes);
+    while packed.read_piece()? {}
+    Ok(packed)
+}
+
+fn alone(operand: Operand) -> Expression {
+    Expression::new([(Op::Or, operand)])
+}
+
+#[test]
+fn expressions_over_any_mix_equal_those_over_plain_sets() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..400 {
+        let sets: Vec<_> = (0..random.usize(1..6)).map(|_| random_ids(&mut random)).collect();
+        let ops: Vec<_> = [Op::Or]
+            .into_iter()
+            .chain(std::iter::repeat_with(|| Op::ALL[random.usize(..4)]))
+            .take(sets.len())
+            .collect();
+        let expected = ops.iter().zip(&sets).fold(Ids::new(), |left, (op, right)| match op {
+            Op::And => &left & right,
+            Op::Or => &left | right,
+            Op::Xor => &left ^ right,
+            Op::Diff => &left - right,
+        });
+
+        let strings: Vec<_> = sets.iter().map(as_string).collect();
+        let bitmaps: Vec<_> =
+            strings.iter().map(|string| stored(alone(Operand::String(string)))).collect();
+        let wires: Vec<_> =
+            strings.iter().map(|string| packed(alone(Operand::String(string)))).collect();
+        let received: Vec<_> = wires.iter().map(|wire| unpacked(wire).unwrap()).collect();
+        let forms = |index: usize| {
+            [
+                Operand::String(&strings[index]),
+                Operand::Compressed(&bitmaps[index]),
+                Operand::Packed(&received[index]),
+            ]
+        };
+        let operands: Vec<_> =
+            (0..sets.len()).map(|index| forms(index)[random.usize(..3)]).collect();
+        let expression = || Expression::new(ops.iter().copied().zip(operands.iter().copied()));
+
+        assert_eq!(expression().count(), expected.len() as u64, "{ops:?}");
+        assert!(
+            Operand::Compressed(&stored(expression())).ids_from(0).eq(expected.iter().copied()),
+            "{ops:?}"
+        );
+        assert!(
+            Operand::Packed(&unpacked(&packed(expression())).unwrap())
+                .ids_from(0)
+                .eq(expected.iter().copied()),
+            "{ops:?}"
+        );
+        let from = random.u64(..5 << SHARD_BITS);
+        for operand in forms(0) {
+            assert!(operand.ids_from(from).eq(sets[0].range(from..).copied()));
+            assert!(
+                [from, sets[0].first().copied().unwrap_or(0), u64::MAX]
+                    .iter()
+                    .all(|id| operand.contains(*id) == sets[0].contains(id))
+            );
+        }
+    }
+}
+
+#[test]
+fn every_vector_level_gives_the_same_sets() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let [a, b] = [10_001, 7777]
+        .map(|len| std::iter::repeat_with(|| random.u8(..)).take(len).collect::<Vec<_>>());
+    let expression = |op| Expression::joining(op, [Operand::String(&a), Operand::String(&b)]);
+    assert_levels_agree(|| {
+        Op::ALL.map(|op| (expression(op).count(), to_flat(&stored(expression(op)))))
+    });
+}
+
+#[test]
+fn inserting_and_removing_count_the_changes_and_leave_no_empty_shard() {
+    let mut bitmap = Bitmap::default();
+    assert_eq!(bitmap.insert(&[0, 5, 5, 1 << 40, u64::MAX]), 4);
+    assert_eq!(
+        Operand::Compressed(&bitmap).ids_from(1).collect::<Vec<_>>(),
+        [5, 1 << 40, u64::MAX]
+    );
+    assert_eq!(bitmap.remove(&[5, 5, 6, 1 << 40, 0, u64::MAX]), 4);
+    assert!(bitmap.is_empty());
+}
+
+#[test]
+fn sparse_strings_travel_compressed() {
+    let string = as_string(&(0..1000).map(|id| id * 100_000).collect());
+    assert!(packed(alone(Operand::String(&string))).len() < 20_000);
+}
+
+#[test]
+fn exports_are_what_the_roaring_crate_reads_and_import_again() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for round in 0..60 {
+        let mut ids = random_ids(&mut random);
+        let string = as_string(&ids);
+        let narrow = stored(alone(Operand::String(&string)));
+        assert_eq!(
+            Operand::Compressed(&narrow).export(Format::String, &Unlimited).unwrap(),
+            string
+        );
+        let blob = Operand::String(&string).export(Format::Roaring32, &Unlimited).unwrap();
+        assert!(
+            RoaringBitmap::deserialize_from(&blob[..])
+                .unwrap()
+                .iter()
+                .map(u64::from)
+                .eq(ids.iter().copied())
+        );
+        for (format, blob) in [(Format::Roaring32, &blob), (Format::String, &string)] {
+            assert_eq!(Bitmap::import(format, blob, &Unlimited).unwrap(), narrow);
+        }
+
+        ids.extend([u32::MAX.into(), (1 << 32) + round, u64::MAX]);
+        let wide = compressed(ids.iter().copied());
+        let blob = Operand::Compressed(&wide).export(Format::Roaring64, &Unlimited).unwrap();
+        assert!(
+            roaring::RoaringTreemap::deserialize_from(&blob[..])
+                .unwrap()
+                .iter()
+                .eq(ids.iter().copied())
+        );
+        assert_eq!(Bitmap::import(Format::Roaring64, &blob, &Unlimited).unwrap(), wide);
+        assert_eq!(
+            Operand::Compressed(&wide).export(Format::Roaring32, &Unlimited),
+            Err(FormatError::IdTooLarge((1 << 32) + round))
+        );
+    }
+}
+
+#[test]
+fn a_full_range_stays_small() {
+    let mut blob = Vec::new();
+    convert::write_portable(&RoaringBitmap::full(), &mut blob);
+    let bitmap = Bitmap::import(Format::Roaring32, &blob, &Unlimited).unwrap();
+    assert_eq!(alone(Operand::Compressed(&bitmap)).count(), 1 << 32);
+    assert!(to_flat(&bitmap).len() < 2 * blob.len());
+}
+
+#[test]
+fn damaged_encodings_are_errors_or_sets() {
+    let ids = (100..400).chain((0..50).map(|id| 70_000 + 3 * id)).chain([1 << 20, 1 << 50]);
+    let bitmap = stored(alone(Operand::Compressed(&compressed(ids))));
+    let exercise = |operand: Operand| {
+        let expression = || {
+            Expression::joining(
+                Op::Xor,
+                [operand, Operand::String(&[0x55; 100]), Operand::Compressed(&bitmap)],
+            )
+        };
+        assert_eq!(expression().count(), alone(Operand::Compressed(&stored(expression()))).count());
+    };
+    check_codec(&bitmap, |mut bitmap| {
+        bitmap.insert(&[3, 401]);
+        bitmap.remove(&[200, 70_000]);
+        exercise(Operand::Compressed(&bitmap));
+    });
+
+    let mut random = fastrand::Rng::with_seed(4);
+    let (wire, blob) = (
+        packed(alone(Operand::Compressed(&bitmap))),
+        Operand::Compressed(&bitmap).export(Format::Roaring64, &Unlimited).unwrap(),
+    );
+    for _ in 0..3000 {
+        let [wire, blob] = [&wire, &blob].map(|bytes| {
+            let mut damaged = bytes
+                [..if random.bool() { bytes.len() } else { random.usize(1..bytes.len()) }]
+                .to_vec();
+            let position = random.usize(..damaged.len());
+            damaged[position] = random.u8(..);
+            damaged
+        });
+        unpacked(&wire).iter().for_each(|packed| exercise(Operand::Packed(packed)));
+        Bitmap::import(Format::Roaring64, &blob, &Unlimited)
+            .iter()
+            .for_each(|bitmap| exercise(Operand::Compressed(bitmap)));
+    }
+}

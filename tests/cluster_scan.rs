@@ -1,0 +1,176 @@
+//! `SLOT.SCAN`, `SLOT.SKEW` and `SLOT.GROUP` over a cluster.
+
+use crate::harness::{Cluster, Server, Setup, wait_until};
+use crate::slot::{Keys, page};
+
+const SLOT_OF_B: u16 = 3300;
+const SLOT_OF_C: u16 = 7365;
+
+/// 3,000 keys in all slots, and 300 in each of two.
+fn fill(cluster: &mut Cluster) -> Keys {
+    let keys: Keys = (0..3000)
+        .map(|key| format!("k{key}"))
+        .chain((0..300).flat_map(|key| [format!("{{b}}{key}"), format!("{{c}}{key}")]))
+        .collect();
+    keys.iter().for_each(|key| cluster.ok(&format!("SET {key} x")));
+    keys
+}
+
+/// Scans to the end, calling `between` with the number of calls so far. Errors that a failover
+/// may cause are retried with the same cursor.
+fn scan(
+    cluster: &mut Cluster,
+    options: &str,
+    mut between: impl FnMut(&mut Cluster, usize),
+) -> (Keys, usize) {
+    let (mut found, mut cursor) = (Keys::new(), "0".to_owned());
+    for calls in 1..20_000 {
+        let mut next = None;
+        wait_until("the call succeeds", || {
+            next = page(&cluster.call(&format!("SLOT.SCAN {cursor} {options}"), &[]));
+            next.is_some()
+        });
+        let keys;
+        (cursor, keys) = next.unwrap();
+        found.extend(keys);
+        if cursor == "0" {
+            return (found, calls);
+        }
+        between(cluster, calls);
+    }
+    panic!("the scan does not end");
+}
+
+#[track_caller]
+fn assert_covers(found: &Keys, keys: &Keys) {
+    assert_eq!(keys.difference(found).take(5).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_plain_loop_covers_every_primary_without_the_bus() {
+    let mut cluster = Cluster::start();
+    let keys = fill(&mut cluster);
+    assert_eq!(scan(&mut cluster, "COUNT 100", |_, _| ()).0, keys);
+    let (found, calls) = scan(&mut cluster, "MATCH k100?", |_, _| ());
+    assert!(found.len() == 10 && calls <= 20, "{calls} calls");
+    assert!(
+        cluster.nodes.iter().all(|node| node.client().info("sluicebox_cluster_bytes_sent") == "0")
+    );
+
+    for options in ["MATCH {c}*", &format!("SLOT {SLOT_OF_C} MATCH *}}* TYPE string")] {
+        cluster.everywhere("CONFIG RESETSTAT");
+        assert_eq!(scan(&mut cluster, options, |_, _| ()).0.len(), 300);
+        let visited: Vec<_> = cluster
+            .nodes
+            .iter()
+            .map(|node| node.client().run("INFO commandstats").contains("cmdstat_scan:"))
+            .collect();
+        assert_eq!(visited, [false, true, false]);
+    }
+
+    let mut client = cluster.nodes[2].client();
+    ["MULTI", "SLOT.SCAN 0"].into_iter().for_each(|command| client.ok(command));
+    assert!(client.run("EXEC").contains("cannot do in a transaction or a script"));
+    if Server::version() >= (7, 0) {
+        cluster.everywhere("ACL SETUSER default resetkeys ~k1*");
+        assert_eq!(scan(&mut cluster, "COUNT 500", |_, _| ()).0, keys);
+    }
+}
+
+#[test]
+fn no_key_is_missed_while_keys_come_and_go_and_slots_move() {
+    let mut cluster = Cluster::start();
+    let keys = fill(&mut cluster);
+    // The scan starts on the third node, and has reached each of the others by these calls.
+    for (first, second) in [(3, 8), (15, 30), (20, 22), (33, 35)] {
+        let (found, _) = scan(&mut cluster, "COUNT 100", |cluster, calls| {
+            if calls < 40 {
+                (0..150).for_each(|key| {
+                    cluster.ok(&format!(
+                        "{} churn{}-{key}",
+                        if calls % 20 < 10 { "INCR" } else { "DEL" },
+                        calls % 10
+                    ))
+                });
+            }
+            if calls == first {
+                cluster.migrate(SLOT_OF_B, 0, 2);
+                cluster.migrate(SLOT_OF_C, 1, 0);
+            } else if calls == second {
+                cluster.migrate(SLOT_OF_B, 2, 0);
+                cluster.migrate(SLOT_OF_C, 0, 1);
+            }
+        });
+        assert_covers(&found, &keys);
+    }
+}
+
+#[test]
+fn a_slot_that_leaves_and_comes_back_during_a_pass_is_covered_again() {
+    let mut cluster = Cluster::start();
+    let keys: Keys = fill(&mut cluster).into_iter().filter(|key| key.starts_with("{b}")).collect();
+    for is_atomic in [false, true] {
+        let migrate = |cluster: &Cluster, from, to| {
+            if !is_atomic || !cluster.migrate_atomically(SLOT_OF_B, from, to) {
+                cluster.migrate(SLOT_OF_B, from, to)
+            }
+        };
+        // Slot 3301 keeps the pass on the first node while the other is away.
+        let (found, _) = scan(&mut cluster, "COUNT 50", |cluster, calls| match calls {
+            21 => migrate(cluster, 0, 1),
+            35 => migrate(cluster, 1, 0),
+            _ => {}
+        });
+        assert_covers(&found, &keys);
+    }
+}
+
+#[test]
+fn a_slot_that_stays_half_migrated_is_covered_on_both_nodes() {
+    let mut cluster = Cluster::start();
+    let keys = fill(&mut cluster);
+    for (slot, from, to) in [(SLOT_OF_B, 0, 2), (SLOT_OF_C, 1, 0)] {
+        cluster.begin_migration(slot, from, to);
+        cluster.move_keys(slot, from, to, 150);
+    }
+    assert_eq!(scan(&mut cluster, "COUNT 100", |_, _| ()).0, keys);
+    let (found, _) = scan(&mut cluster, "MATCH {b}* COUNT 20", |cluster, _| {
+        cluster.move_keys(SLOT_OF_B, 0, 2, 7)
+    });
+    assert_eq!(found.len(), 300);
+}
+
+#[test]
+fn no_key_is_missed_through_failovers() {
+    let mut cluster = Cluster::with_replicas();
+    let keys = fill(&mut cluster);
+    (0..3).for_each(|primary| cluster.nodes[primary + 3].catch_up(&cluster.nodes[primary]));
+    let (found, _) = scan(&mut cluster, "COUNT 100", |cluster, calls| match calls {
+        4 => cluster.fail_over(5, ""),
+        20 => {
+            cluster.nodes[1].stop();
+            cluster.fail_over(4, "FORCE");
+            cluster.fail_over(3, "");
+        }
+        _ => {}
+    });
+    assert_eq!(found, keys);
+}
+
+#[test]
+fn skew_covers_all_primaries_and_group_names_owners() {
+    let mut cluster = Cluster::of(vec![Setup::default().load_arguments("cluster-timeout 2000"); 3]);
+    fill(&mut cluster);
+    (0..50).for_each(|key| cluster.ok(&format!("SETRANGE {{a}}{key} 100000 x")));
+    let report = cluster.nodes[0].client().fields("SLOT.SKEW TOP 2");
+    assert_eq!(report.number("keys"), 3650.0);
+    assert!((2.7..3.0).contains(&report.number("imbalance")));
+    assert!(report.0["nodes"].starts_with(&format!("[127.0.0.1:{} ", cluster.nodes[2].port)));
+    assert!(report.0["tags"].starts_with("[a 15495 50 "), "{}", report.0["tags"]);
+    let [first, third] = [0, 2].map(|node| cluster.nodes[node].port);
+    cluster.check(
+        "SLOT.GROUP a b {a}1",
+        &format!("[3300 127.0.0.1:{first} [b]] [15495 127.0.0.1:{third} [a {{a}}1]]"),
+    );
+    cluster.assert_idle();
+}
