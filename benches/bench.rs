@@ -1,6 +1,6 @@
 //! Runs a row on our server and the peer's in turn, and prints the medians.
 
-use crate::harness::{Server, Setup, library};
+use crate::harness::{Client, Server, Setup, library};
 use crate::pipeline::Pipeline;
 use std::env;
 
@@ -139,16 +139,20 @@ pub fn median(figures: impl Iterator<Item = f64>) -> Option<f64> {
     figures.get(figures.len() / 2).copied()
 }
 
+/// The CPU time that the server's main thread has used.
+pub fn used_seconds(client: &mut Client) -> f64 {
+    let info = client.run("INFO cpu");
+    info.lines()
+        .filter_map(|line| line.split_once("_main_thread:"))
+        .map(|(_, seconds)| seconds.parse::<f64>().unwrap())
+        .sum()
+}
+
 fn cpu_seconds(server: &Server, work: &Work) -> f64 {
     let mut client = server.client();
     client.check("FLUSHALL", "OK");
     work.setup.send(server);
-    let mut used = || {
-        let info = client.run("INFO cpu");
-        let fields = info.lines().filter_map(|line| line.split_once("_main_thread:"));
-        fields.map(|(_, seconds)| seconds.parse::<f64>().unwrap()).sum::<f64>()
-    };
-    let before = used();
+    let before = used_seconds(&mut client);
     work.timed.send(server);
-    used() - before
+    used_seconds(&mut client) - before
 }

@@ -5,10 +5,13 @@ mod bench;
 #[path = "../tests/harness/mod.rs"]
 mod harness;
 mod pipeline;
+mod wall;
 mod rows {
+    pub mod bits;
     pub mod bloom;
     pub mod distinct;
     pub mod limiter;
+    pub mod slot;
 }
 
 fn main() {
@@ -16,6 +19,8 @@ fn main() {
         std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect(),
     );
     rows::bloom::run(&mut bench);
+    rows::bits::run(&mut bench);
+    rows::slot::run(&mut bench);
     rows::limiter::run(&mut bench);
     rows::distinct::run(&mut bench);
 }

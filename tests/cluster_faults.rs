@@ -81,16 +81,15 @@ fn a_node_in_a_script_or_loading_answers_afterwards_and_never_from_half_way() {
     let mut cluster = with_timeout(60_000, 3);
     cluster.ok("BITS.ADD {c} 1 2 3");
     let mut owner = cluster.nodes[1].client();
+    // A loading server serves the network once every 2 MB.
     [
         "CONFIG SET lua-time-limit 10",
-        "DEBUG POPULATE 300 filler 3000",
+        "DEBUG POPULATE 300 filler 50000",
         "CONFIG SET rdbcompression no",
+        "CONFIG SET key-load-delay 3000",
     ]
     .into_iter()
     .for_each(|command| owner.ok(command));
-    ["CONFIG SET key-load-delay 2000", "CONFIG SET loading-process-events-interval-bytes 1024"]
-        .into_iter()
-        .for_each(|command| owner.ok(command));
     let script = "redis.call('DEL',KEYS[1]) local t=redis.call('TIME')[1] while redis.call('TIME')[1]-t<2 do end redis.call('BITS.ADD',KEYS[1],1,2,3)";
     for (command, state) in [
         (redis::cmd("EVAL").arg(script).arg(1).arg("{c}"), "BUSY"),

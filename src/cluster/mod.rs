@@ -1,11 +1,12 @@
 //! Asking other nodes.
 //!
 //! `exchange` and what it is built on (`transfer`, `packet`, `pool`), `seal` and `topology` are
-//! pure. `node` ties them to the bus, and `keys` to the keyspace.
+//! pure. `node` and `links` tie them to the bus, and `keys` to the keyspace.
 
 mod error;
 mod exchange;
 mod keys;
+mod links;
 mod node;
 mod packet;
 mod pool;
@@ -132,7 +133,8 @@ pub async fn buffer(bytes: usize) -> Result<Buffer> {
         task::with_server(|background| background.server.admit(0, bytes))?;
     }
     let mut buffer = node::pool().buffer(bytes)?;
-    while buffer.bytes.len() + STEP <= bytes {
+    node::keep_ticking();
+    while !buffer.is_warm && buffer.bytes.len() + STEP <= bytes {
         buffer.bytes.resize(buffer.bytes.len() + STEP, 0);
         task::pause().await;
     }

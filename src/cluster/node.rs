@@ -2,6 +2,7 @@
 
 use super::error::ClusterError;
 use super::exchange::{CallId, Event, Exchange, Failure, PROBE_INTERVAL_MS};
+use super::links::Links;
 use super::packet::{Body, Leg, Packet};
 use super::pool::Pool;
 use super::seal::Policy;
@@ -21,6 +22,8 @@ use std::time::{Duration, Instant};
 /// What may queue up while a script keeps tasks from running. More is dropped, as if lost.
 const MAX_INBOX_BYTES: usize = 64 << 20;
 
+const SPARE_KEPT_MS: u64 = 250;
+
 type Outcome = std::result::Result<Bytes, Failure>;
 
 struct Node {
@@ -28,10 +31,12 @@ struct Node {
     started: Instant,
     inbox: VecDeque<(NodeId, Bytes)>,
     inbox_bytes: usize,
+    links: Links,
     waiting: BTreeMap<CallId, oneshot::Sender<Outcome>>,
     working: BTreeMap<CallId, Task>,
     is_pumping: bool,
     is_ticking: bool,
+    busy_at_ms: u64,
 }
 
 static SERVICES: OnceLock<&[&Service]> = OnceLock::new();
@@ -43,10 +48,12 @@ thread_local! {
         started: Instant::now(),
         inbox: VecDeque::new(),
         inbox_bytes: 0,
+        links: Links::default(),
         waiting: BTreeMap::new(),
         working: BTreeMap::new(),
         is_pumping: false,
         is_ticking: false,
+        busy_at_ms: 0,
     }));
 }
 
@@ -162,11 +169,16 @@ fn wake() {
 /// Moves packets and events until nothing is left to move.
 async fn pump() {
     let (policy, me) = (task::with_server(|background| policy(&background.server)), bus::my_id());
-    let mut message = Vec::new();
+    let (mut message, mut prompt) = (Vec::new(), Vec::new());
+    let mut links = with_node(|node, _| std::mem::take(&mut node.links));
     loop {
         if let Some(event) = with_node(|node, _| node.exchange.next_event()) {
             dispatch(event);
         } else if let Some((to, packet)) = with_node(|node, _| node.exchange.next_packet()) {
+            if !prompt.contains(&to) {
+                prompt.push(to);
+                links.make_prompt(to).await;
+            }
             message.clear();
             packet.write(&mut message);
             policy.seal(&me, &to, &mut message);
@@ -177,6 +189,7 @@ async fn pump() {
         }
         task::pause().await;
     }
+    with_node(|node, _| node.links = links);
     keep_ticking();
 }
 
@@ -193,10 +206,19 @@ fn dispatch(event: Event) {
     }
 }
 
-fn keep_ticking() {
-    if with_node(|node, _| {
-        node.exchange.open_calls() > 0 && !std::mem::replace(&mut node.is_ticking, true)
-    }) {
+/// Keeps time for the exchange while there are calls or buffers, and then frees the spare buffer.
+pub fn keep_ticking() {
+    let starts = with_node(|node, now_ms| {
+        let pool = &node.exchange.pool;
+        if node.exchange.open_calls() > 0 || pool.held() > 0 {
+            node.busy_at_ms = now_ms;
+        } else if now_ms - node.busy_at_ms > SPARE_KEPT_MS || !pool.has_spare() {
+            pool.free_spare();
+            return false;
+        }
+        !std::mem::replace(&mut node.is_ticking, true)
+    });
+    if starts {
         timer::after(Duration::from_millis(PROBE_INTERVAL_MS / 2), |_| {
             with_node(|node, now_ms| {
                 node.is_ticking = false;

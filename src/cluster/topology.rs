@@ -2,6 +2,7 @@
 
 use crate::host::bus::NodeId;
 use crate::structures::slot::SLOTS;
+use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 
 #[derive(Debug, PartialEq)]
@@ -9,6 +10,7 @@ pub struct Primary {
     pub id: NodeId,
     /// `host:port`
     pub address: String,
+    pub bus_address: Option<SocketAddr>,
     pub has_failed: bool,
     pub slots: Vec<RangeInclusive<u16>>,
 }
@@ -34,6 +36,7 @@ impl Topology {
         let primary = Primary {
             id,
             address: "this server".into(),
+            bus_address: None,
             has_failed: false,
             slots: vec![0..=SLOTS - 1],
         };
@@ -49,8 +52,11 @@ impl Topology {
 
     fn add_node(&mut self, line: &str) -> Option<()> {
         let mut fields = line.split(' ');
-        let (id, address, flags) =
-            (fields.next()?, fields.next()?.split('@').next()?, fields.next()?);
+        let (id, (address, bus_port), flags) =
+            (fields.next()?, fields.next()?.split(',').next()?.split_once('@')?, fields.next()?);
+        let bus_address = address
+            .rsplit_once(':')
+            .and_then(|(ip, _)| Some(SocketAddr::new(ip.parse().ok()?, bus_port.parse().ok()?)));
         let has_flag = |flag| flags.split(',').any(|found| found == flag);
         let mut slots = Vec::new();
         for field in fields.skip(5).map(|field| field.trim_matches(['[', ']'])) {
@@ -66,6 +72,7 @@ impl Topology {
         let primary = Primary {
             id: id.as_bytes().try_into().ok()?,
             address: address.into(),
+            bus_address,
             has_failed: has_flag("fail"),
             slots,
         };

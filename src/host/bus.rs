@@ -4,6 +4,9 @@ use super::panic::guard;
 use super::{Arg, OK, Server, is_valkey, server};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent, RedisModuleString};
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::net::{SocketAddr, TcpStream};
+use std::os::fd::FromRawFd;
 use std::slice;
 use std::sync::OnceLock;
 
@@ -47,6 +50,13 @@ pub fn send(to: &NodeId, message: &[u8]) {
             message.len() as u32
         ))
     };
+}
+
+/// Sets `TCP_NODELAY` if the descriptor is a connection to `bus_address`. Returns whether it is.
+pub fn send_promptly_if_link(descriptor: c_int, bus_address: SocketAddr) -> bool {
+    // SAFETY: the descriptor is never closed here, and both calls fail on anything but a socket.
+    let socket = ManuallyDrop::new(unsafe { TcpStream::from_raw_fd(descriptor) });
+    socket.peer_addr().is_ok_and(|peer| peer == bus_address) && socket.set_nodelay(true).is_ok()
 }
 
 static RECEIVER: OnceLock<fn(NodeId, &[u8])> = OnceLock::new();

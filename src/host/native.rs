@@ -26,22 +26,19 @@ pub trait Native: Stored {
     /// Emits the commands that rebuild the value when an AOF is rewritten without a preamble.
     /// A structure that can be huge overrides this, so as not to be copied whole.
     fn rewrite(&self, aof: &mut Rewrite) {
-        with_load_arguments(self, |args| aof.emit(LOAD.name, args));
+        with_load_arguments::<Self>(&stored::to_flat(self), |args| aof.emit(LOAD.name, args));
     }
 }
 
-fn with_load_arguments<T: Native>(value: &T, send: impl FnOnce(&[&[u8]])) {
-    send(&[
-        T::native_type().name.to_bytes(),
-        T::VERSION.to_string().as_bytes(),
-        &stored::to_flat(value),
-    ]);
+fn with_load_arguments<T: Native>(flat: &[u8], send: impl FnOnce(&[&[u8]])) {
+    send(&[T::native_type().name.to_bytes(), T::VERSION.to_string().as_bytes(), flat]);
 }
 
 impl Server<'_> {
-    /// Sends the replicas and the AOF a key's whole new value. Its expiry there is cleared.
-    pub fn propagate_value(&self, key: Arg, value: &impl Native) {
-        with_load_arguments(value, |args| self.propagate(LOAD.name, key, args));
+    /// Sends the replicas and the AOF a key's whole new value, given its flat encoding. The key's
+    /// expiry there is cleared.
+    pub fn propagate_value<T: Native>(&self, key: Arg, flat: &[u8]) {
+        with_load_arguments::<T>(flat, |args| self.propagate(LOAD.name, key, args));
     }
 }
 

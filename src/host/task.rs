@@ -5,9 +5,11 @@ use super::timer::{self, Background, SLICE};
 use redis_module::raw::RedisModuleCtx;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
+use std::ffi::c_void;
 use std::future::poll_fn;
 use std::mem::ManuallyDrop;
 use std::pin::Pin;
+use std::ptr::null_mut;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
@@ -100,7 +102,20 @@ fn run_slice(background: &mut Background) {
         tasks.is_scheduled
     });
     if has_more {
-        timer::after(Duration::ZERO, run_slice);
+        schedule_next_slice();
+    }
+}
+
+/// A timer that is set from a timer waits a millisecond at least. One set from the event loop, where
+/// the server offers that, fires as soon as the waiting clients have been served.
+fn schedule_next_slice() {
+    unsafe extern "C" fn set_timer(_data: *mut c_void) {
+        guard(|| timer::after(Duration::ZERO, run_slice));
+    }
+    match offered!(RedisModule_EventLoopAddOneShot) {
+        // SAFETY: the callback takes no data.
+        Some(add_one_shot) => _ = unsafe { add_one_shot(Some(set_timer), null_mut()) },
+        None => timer::after(Duration::ZERO, run_slice),
     }
 }
 

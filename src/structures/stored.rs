@@ -140,7 +140,7 @@ pub fn take<const N: usize>(input: &mut &[u8]) -> Result<[u8; N], DecodeError> {
 }
 
 pub fn to_flat(value: &impl Stored) -> Vec<u8> {
-    let mut flat = Vec::new();
+    let mut flat = Vec::with_capacity(value.heap_bytes());
     value.encode(&mut flat);
     flat
 }

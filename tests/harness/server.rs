@@ -129,6 +129,14 @@ impl Server {
         *VERSION
     }
 
+    /// The path of a program that comes with the server, or else just its name.
+    #[allow(dead_code, reason = "only the benchmark runs one")]
+    pub fn tool(name: &str) -> PathBuf {
+        Some(Path::new(&program()).with_file_name(name))
+            .filter(|path| path.exists())
+            .unwrap_or(name.into())
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -168,6 +176,19 @@ impl Server {
                 .unwrap()
                 .success()
         );
+    }
+
+    #[allow(dead_code, reason = "only the benchmark needs one")]
+    pub fn tcp_client(&self) -> Client {
+        let settings = redis::io::tcp::TcpSettings::default().set_nodelay(true);
+        let address =
+            redis::IntoConnectionInfo::into_connection_info(("127.0.0.1", self.port)).unwrap();
+        Client(
+            redis::Client::open(address.set_tcp_settings(settings))
+                .unwrap()
+                .get_connection()
+                .unwrap(),
+        )
     }
 
     pub fn resp3_client(&self) -> Client {

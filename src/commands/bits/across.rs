@@ -1,11 +1,11 @@
 //! Bitmaps in several slots: what each owner works out, and what is made of their answers.
 
-use super::sets::{Retention, retained};
+use super::sets::Retention;
 use super::{BitsError, named_operand, overwrite};
 use crate::cluster::{self, Name, Request, Service, Topology};
 use crate::host::{Printable, Result, task};
-use crate::structures::bitmap::{self, Bitmap, Expression, Op, Operand, Packed};
-use crate::structures::stored::{DecodeError, Reader, Writer};
+use crate::structures::bitmap::{self, Bitmap, Expression, Op, Operand, Packed, retained};
+use crate::structures::stored::{DecodeError, Reader, Stored, Writer};
 use bytes::Bytes;
 
 pub type Term = (Op, Name);
@@ -18,9 +18,25 @@ pub static COMBINE: Service = Service { id: 1, serve: |request| Box::pin(serve_c
 pub static RETAINED: Service =
     Service { id: 2, serve: |request| Box::pin(serve_retained(request)) };
 
-/// Operands are read together up to this many keys or bytes, and a larger one alone.
-const BATCH_KEYS: usize = 64;
-const BATCH_BYTES: usize = 4 << 20;
+/// Operands are read together up to this many keys, and this many bytes, which take a millisecond
+/// or two. A larger one is read alone.
+const BATCH_KEYS: usize = 32;
+const COMBINED_BYTES: usize = 4 << 20;
+const COUNTED_BYTES: usize = 64 << 20;
+
+/// Compressed ids take about this much longer than plain bits of the same size.
+const COMPRESSED_WEIGHT: usize = 16;
+
+fn batch_len(operands: &[Option<Operand>], most_bytes: usize) -> usize {
+    let mut bytes = 0;
+    let beyond = operands.iter().position(|operand| {
+        bytes += operand.map_or(0, |operand| {
+            operand.bytes() * if let Operand::String(_) = operand { 1 } else { COMPRESSED_WEIGHT }
+        });
+        bytes > most_bytes
+    });
+    beyond.map_or(operands.len(), |len| len.max(1))
+}
 
 async fn unpack(bytes: &[u8]) -> Result<Packed<'_>> {
     let mut packed = Packed::new(bytes);
@@ -52,16 +68,11 @@ async fn combine(database: i32, op: Op, mut names: &[Name]) -> Result<(Bytes, bo
     while !names.is_empty() {
         let (len, bound) =
             with_operands(database, &names[..names.len().min(BATCH_KEYS)], |operands| {
-                let mut bytes = 0;
-                let len = operands.iter().position(|operand| {
-                    bytes += operand.map_or(0, Operand::bytes);
-                    bytes > BATCH_BYTES
-                });
-                let len = len.map_or(operands.len(), |len| len.max(1));
+                let batch = &operands[..batch_len(operands, COMBINED_BYTES)];
                 (
-                    len,
+                    batch.len(),
                     bitmap::packed_bound(
-                        operands[..len].iter().flatten().copied(),
+                        batch.iter().flatten().copied(),
                         so_far.as_ref().map_or(0, Bytes::len),
                     ),
                 )
@@ -99,10 +110,14 @@ async fn serve_combine(request: Request) -> Result<Bytes> {
 
 async fn serve_retained(request: Request) -> Result<Bytes> {
     let (base, mut response) = (unpack(&request.body).await?, Vec::new());
-    for name in cluster::read_names(&request.arguments)?.chunks(1) {
-        response.unsigned(with_operands(request.database, name, |day| {
-            day[0].map_or(0, |day| 1 + retained(Operand::Packed(&base), day))
-        })?);
+    let mut names = &cluster::read_names(&request.arguments)?[..];
+    while !names.is_empty() {
+        let counts =
+            with_operands(request.database, &names[..names.len().min(BATCH_KEYS)], |days| {
+                retained(Operand::Packed(&base), &days[..batch_len(days, COUNTED_BYTES)])
+            })?;
+        names = &names[counts.len()..];
+        counts.into_iter().for_each(|count| response.unsigned(count.map_or(0, |count| count + 1)));
         task::pause().await;
     }
     Ok(response.into())
@@ -173,12 +188,16 @@ pub async fn store(
         Ok(true)
     };
     evaluate(&topology, database, terms, step).await?;
-    task::give_way().await;
+    task::pause().await;
+    let mut flat = cluster::buffer(bitmap.heap_bytes()).await?;
+    bitmap.encode(&mut flat.bytes);
+    task::pause().await;
     cluster::with_destination(database, &destination, |mut key, server| {
         if overwrite(&mut key, bitmap)? {
-            match key.holding::<Bitmap>() {
-                Some(bitmap) => server.propagate_value(key.name(), bitmap),
-                None => server.propagate(c"UNLINK", key.name(), &[]),
+            if key.exists() {
+                server.propagate_value::<Bitmap>(key.name(), &flat.bytes);
+            } else {
+                server.propagate(c"UNLINK", key.name(), &[]);
             }
             key.commit(c"bits.store");
         }
@@ -204,7 +223,7 @@ pub async fn retention(topology: Topology, database: i32, names: Vec<Name>) -> R
     });
     let calls = calls.collect();
     task::give_way().await;
-    let size = Expression::new([(Op::Or, Operand::Packed(&unpack(&base).await?))]).count();
+    let size = Operand::Packed(&unpack(&base).await?).count();
 
     let mut retained = vec![None; names.len() - 1];
     for ((_, days), response) in groups.iter().zip(cluster::gather(calls).await?) {

@@ -2,7 +2,7 @@
 
 use super::{BitsError, operand, overwrite};
 use crate::host::{Arg, Args, Call, Reply, Result};
-use crate::structures::bitmap::{Bitmap, Expression, Format, Op, Operand};
+use crate::structures::bitmap::{Bitmap, Format, Operand};
 
 fn parse_ids(args: &Args) -> Result<Vec<u64>> {
     args.clone()
@@ -102,7 +102,7 @@ pub fn import(call: &mut Call) -> Result {
     let (format, blob) = (parse_format(call.args.required()?)?, call.args.required()?.bytes());
     key.get::<Bitmap>()?;
     let bitmap = Bitmap::import(format, blob, &call.server)?;
-    let count = Expression::new([(Op::Or, Operand::Compressed(&bitmap))]).count();
+    let count = Operand::Compressed(&bitmap).count();
     if overwrite(&mut key, bitmap)? {
         call.server.propagate_verbatim();
         key.commit(c"bits.import");

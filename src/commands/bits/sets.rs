@@ -5,7 +5,7 @@ use super::across::{self, Term};
 use super::{BitsError, named_operand, overwrite};
 use crate::cluster;
 use crate::host::{Arg, Args, Call, Db, Reply, Result};
-use crate::structures::bitmap::{Bitmap, Expression, Op, Operand};
+use crate::structures::bitmap::{Bitmap, Expression, Op, Operand, retained};
 
 /// The size of a base, and how much of it each day has, unless the day is missing.
 pub type Retention = (u64, Vec<Option<u64>>);
@@ -90,22 +90,15 @@ pub fn retention(call: &mut Call) -> Result {
         let names = call.args.bytes().map(<[u8]>::to_vec).collect();
         return call.defer(across::retention(topology, call.db.selected(), names), write_retention);
     }
-    let name = call.args.required()?;
-    let key = call.db.read(name);
-    let base = named_operand(&key, name.bytes())?
-        .ok_or_else(|| BitsError::MissingBase(name.printable()))?;
-    let days = call.args.clone().map(|name| {
-        Ok(named_operand(&call.db.read(name), name.bytes())?.map(|day| retained(base, day)))
-    });
-    write_retention(
-        &mut call.reply,
-        (Expression::new([(Op::Or, base)]).count(), days.collect::<Result<_>>()?),
-    );
+    let keys: Vec<_> = call.args.clone().map(|name| call.db.read(name)).collect();
+    let operands: Vec<_> = keys
+        .iter()
+        .zip(call.args.bytes())
+        .map(|(key, name)| named_operand(key, name))
+        .collect::<Result<_>>()?;
+    let base = operands[0].ok_or(BitsError::MissingBase(call.args.required()?.printable()))?;
+    write_retention(&mut call.reply, (base.count(), retained(base, &operands[1..])));
     Ok(())
-}
-
-pub fn retained<'a>(base: Operand<'a>, day: Operand<'a>) -> u64 {
-    Expression::joining(Op::And, [base, day]).count()
 }
 
 fn write_retention(reply: &mut Reply, (base, days): Retention) {

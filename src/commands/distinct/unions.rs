@@ -137,7 +137,9 @@ fn store(mut key: KeyMut, mut union: Union, propagate: impl FnOnce(&KeyMut)) -> 
 }
 
 fn propagate_value(key: &KeyMut, server: &Server) {
-    key.holding::<Counter>().inspect(|counter| server.propagate_value(key.name(), *counter));
+    key.holding::<Counter>().inspect(|counter| {
+        server.propagate_value::<Counter>(key.name(), &stored::to_flat(*counter))
+    });
     key.expiry().inspect(|&unix_ms| server.propagate_expiry(key.name(), unix_ms));
 }
 

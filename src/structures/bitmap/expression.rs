@@ -1,7 +1,6 @@
 //! The one evaluator of `a op b op c ...`, left to right, wherever the operands came from.
 
 use super::{Operand, Piece, convert, dense};
-use crate::structures::simd;
 use roaring::RoaringBitmap;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -107,22 +106,10 @@ impl<'a> Expression<'a> {
         let group = self.advance().map(|positions| &self.entries[positions])?;
         let (last, earlier) = group.split_last()?;
         if earlier.is_empty() {
-            return Some(match last.piece {
-                Piece::Dense(bytes) => simd::count_ones(bytes),
-                Piece::Sparse(ids) => ids.len(),
-            });
+            return Some(last.piece.count());
         }
         let mut spare = std::mem::take(&mut self.workspace.spare);
-        let count = match (self.workspace.reduce(earlier), last.piece) {
-            (Piece::Sparse(a), Piece::Sparse(b)) => match last.op {
-                Op::And => a.intersection_len(b),
-                Op::Or => a.union_len(b),
-                Op::Xor => a.symmetric_difference_len(b),
-                Op::Diff => a.difference_len(b),
-            },
-            (Piece::Dense(a), b) => dense::count(last.op, a, convert::to_dense(b, &mut spare)),
-            (a, Piece::Dense(b)) => dense::count(last.op, convert::to_dense(a, &mut spare), b),
-        };
+        let count = count_of(last.op, self.workspace.reduce(earlier), last.piece, &mut spare);
         self.workspace.spare = spare;
         Some(count)
     }
@@ -130,6 +117,42 @@ impl<'a> Expression<'a> {
     pub fn count(mut self) -> u64 {
         std::iter::from_fn(|| self.next_count()).sum()
     }
+}
+
+/// The size of `a op b`.
+fn count_of(op: Op, a: Piece, b: Piece, scratch: &mut Vec<u8>) -> u64 {
+    match (a, b) {
+        (Piece::Sparse(a), Piece::Sparse(b)) => match op {
+            Op::And => a.intersection_len(b),
+            Op::Or => a.union_len(b),
+            Op::Xor => a.symmetric_difference_len(b),
+            Op::Diff => a.difference_len(b),
+        },
+        (Piece::Dense(a), b) => dense::count(op, a, convert::to_dense(b, scratch)),
+        (a, Piece::Dense(b)) => dense::count(op, convert::to_dense(a, scratch), b),
+    }
+}
+
+/// How much of `base` each of `days` has, unless it is missing. Each piece of the base meets all
+/// the days while it is in the cache, and is expanded once at most.
+pub fn retained(base: Operand, days: &[Option<Operand>]) -> Vec<Option<u64>> {
+    let mut counts: Vec<_> = days.iter().map(|day| day.map(|_| 0)).collect();
+    let (mut expanded, mut scratch) = (Vec::new(), Vec::new());
+    for (shard, mut piece) in base.pieces(0) {
+        let pieces = || days.iter().map(|day| day.and_then(|day| day.piece(shard)));
+        if let Piece::Sparse(ids) = piece
+            && pieces().any(|day| matches!(day, Some(Piece::Dense(_))))
+        {
+            convert::expand(ids, &mut expanded);
+            piece = Piece::Dense(&expanded);
+        }
+        for (count, day) in counts.iter_mut().zip(pieces()) {
+            if let (Some(count), Some(day)) = (count, day) {
+                *count += count_of(Op::And, piece, day, &mut scratch);
+            }
+        }
+    }
+    counts
 }
 
 impl Workspace {

@@ -13,11 +13,12 @@ mod portable;
 #[cfg(test)]
 mod tests;
 
-pub use expression::{Expression, Op};
+pub use expression::{Expression, Op, retained};
 pub use packed::{Packed, pack, packed_bound};
 pub use portable::{Format, FormatError};
 
 use super::memory::{self, Budget, OutOfMemory};
+use super::simd;
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use bitvec::prelude::{BitSlice, Msb0};
 use roaring::RoaringBitmap;
@@ -36,6 +37,15 @@ pub enum Piece<'a> {
     /// In `GETBIT` order. It may stop short of the shard's end.
     Dense(&'a [u8]),
     Sparse(&'a RoaringBitmap),
+}
+
+impl Piece<'_> {
+    fn count(self) -> u64 {
+        match self {
+            Self::Dense(bytes) => simd::count_ones(bytes),
+            Self::Sparse(ids) => ids.len(),
+        }
+    }
 }
 
 /// Any set, borrowed.
@@ -64,16 +74,23 @@ impl<'a> Operand<'a> {
         }
     }
 
-    pub fn contains(self, id: u64) -> bool {
+    fn piece(self, shard: u64) -> Option<Piece<'a>> {
         match self {
-            Self::String(bytes) => {
-                BitSlice::<u8, Msb0>::from_slice(bytes).get(id as usize).is_some_and(|bit| *bit)
+            Self::String(bytes) => bytes.chunks(SHARD_BYTES).nth(shard as usize).map(Piece::Dense),
+            Self::Compressed(bitmap) => bitmap.shards.get(&shard).map(Piece::Sparse),
+            Self::Packed(packed) => {
+                packed.pieces().find(|&(found, _)| found == shard).map(|(_, piece)| piece)
             }
-            Self::Compressed(bitmap) => {
-                bitmap.shards.get(&(id >> SHARD_BITS)).is_some_and(|ids| ids.contains(id as u32))
-            }
-            Self::Packed(_) => self.ids_from(id).next() == Some(id),
         }
+    }
+
+    pub fn contains(self, id: u64) -> bool {
+        self.piece(id >> SHARD_BITS).is_some_and(|piece| match piece {
+            Piece::Dense(bytes) => BitSlice::<u8, Msb0>::from_slice(bytes)
+                .get(id as usize % (8 * SHARD_BYTES))
+                .is_some_and(|bit| *bit),
+            Piece::Sparse(ids) => ids.contains(id as u32),
+        })
     }
 
     /// The ids from `first` on, ascending.
@@ -98,6 +115,10 @@ impl<'a> Operand<'a> {
                 }
             },
         )
+    }
+
+    pub fn count(self) -> u64 {
+        self.pieces(0).map(|(_, piece)| piece.count()).sum()
     }
 
     /// About how many bytes reading it touches.

@@ -102,6 +102,12 @@ fn expressions_over_any_mix_equal_those_over_plain_sets() {
                 .eq(expected.iter().copied()),
             "{ops:?}"
         );
+        let days: Vec<_> = operands.iter().copied().map(Some).chain([None]).collect();
+        assert!(
+            retained(operands[0], &days)
+                .into_iter()
+                .eq(sets.iter().map(|day| Some((&sets[0] & day).len() as u64)).chain([None]))
+        );
         let from = random.u64(..5 << SHARD_BITS);
         for operand in forms(0) {
             assert!(operand.ids_from(from).eq(sets[0].range(from..).copied()));
