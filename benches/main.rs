@@ -8,6 +8,7 @@ mod pipeline;
 mod rows {
     pub mod bloom;
     pub mod distinct;
+    pub mod geo;
     pub mod limiter;
 }
 
@@ -18,4 +19,5 @@ fn main() {
     rows::bloom::run(&mut bench);
     rows::limiter::run(&mut bench);
     rows::distinct::run(&mut bench);
+    rows::geo::run(&mut bench);
 }

@@ -15,6 +15,7 @@ static FAMILIES: &[&host::Family] = &[
     &commands::limiter::FAMILY,
     &commands::distinct::FAMILY,
     &commands::slot::FAMILY,
+    &commands::geo::FAMILY,
 ];
 
 /// The server's way in.

@@ -5,6 +5,7 @@ mod bloom_ageing;
 mod bloom_transfer;
 mod distinct;
 mod documents;
+mod geo;
 mod harness;
 mod item_lists;
 mod limiter;

@@ -3,6 +3,7 @@
 pub mod bloom;
 mod chunks;
 pub mod distinct;
+pub mod geo;
 mod lifetime;
 pub mod limiter;
 pub mod slot;

@@ -4,6 +4,7 @@ pub mod batch;
 pub mod bloom;
 pub mod chunked;
 pub mod distinct;
+pub mod geo;
 pub mod glob;
 pub mod limiter;
 pub mod memory;

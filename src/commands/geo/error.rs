@@ -1,0 +1,43 @@
+//! The refusals of the `GEO.*` commands. Those that stock has begin with its wording.
+
+use super::MAX_PATTERN_BYTES;
+use crate::host::{Printable, Refusal};
+use crate::structures::geo::MAX_MEMBERS;
+use crate::structures::geo::geohash::MAX_CHARS;
+use crate::structures::geo::record::MAX_NAME_BYTES;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GeoError {
+    #[error("ERR value is not a valid float: '{0}'")]
+    NotANumber(Printable),
+    #[error("ERR invalid longitude,latitude pair {0},{1}: the limits are 180 and 90 either way")]
+    OutOfRange(Printable, Printable),
+    #[error("ERR {0} cannot be negative or infinite")]
+    BadLength(&'static str),
+    #[error("ERR unsupported unit provided. please use M, KM, FT, MI")]
+    UnknownUnit,
+    #[error("ERR syntax error: each member needs a longitude, a latitude and a name")]
+    IncompleteMember,
+    #[error("ERR syntax error: only one of {0} may be given")]
+    Conflict(&'static str),
+    #[error("ERR exactly one of FROMMEMBER or FROMLONLAT is needed, unless the shape is BYPOLYGON")]
+    NoOrigin,
+    #[error("ERR a search needs BYRADIUS, BYBOX, BYPOLYGON or COUNT")]
+    Unbounded,
+    #[error("ERR the ANY argument requires COUNT argument")]
+    AnyWithoutCount,
+    #[error("ERR could not decode requested zset member: there is no '{0}'")]
+    NoSuchMember(Printable),
+    #[error("ERR a member's name takes at most {MAX_NAME_BYTES} bytes")]
+    NameTooLong,
+    #[error("ERR an index holds at most {MAX_MEMBERS} members")]
+    TooManyMembers,
+    #[error("ERR a pattern takes at most {MAX_PATTERN_BYTES} bytes")]
+    PatternTooLong,
+    #[error("ERR the score of '{0}' is not a position")]
+    NotAPosition(Printable),
+    #[error("ERR '{0}' is not a geohash of 1 to {MAX_CHARS} characters")]
+    BadGeohash(Printable),
+}
+
+impl Refusal for GeoError {}

@@ -1,0 +1,144 @@
+//! `GEO.*`: a geo index with nearest-neighbour searches, polygons and members that expire.
+
+mod effects;
+mod error;
+mod geohash;
+mod notation;
+mod read;
+mod search;
+mod write;
+
+use crate::host::{Access, Call, Command, Family, Keys, Native, Result, Rewrite, Sweeper, TypeOf};
+use crate::structures::geo::{Index, record};
+use std::ffi::CStr;
+
+const MAX_PATTERN_BYTES: usize = 1024;
+
+static INDEX: TypeOf<Index> = TypeOf::new(c"sbx-geoix", "geo");
+
+impl Native for Index {
+    fn native_type() -> &'static TypeOf<Self> {
+        &INDEX
+    }
+
+    fn rewrite(&self, aof: &mut Rewrite) {
+        record::pack(self.records(), |piece| aof.emit(APPLY.name, &[piece]));
+    }
+}
+
+pub static FAMILY: Family = Family {
+    name: "geo",
+    category: Some(c"geo"),
+    commands: &[
+        Command {
+            name: c"GEO.ADD",
+            arity: -5,
+            flags: c"write deny-oom",
+            categories: "write slow",
+            keys: Keys::UPDATE,
+            syntax: "key [NX | XX] [CH] [EX seconds:int | PX milliseconds:int] <longitude:double latitude:double member>...",
+            summary: "Adds or moves members, and sets or clears their lifetimes.",
+            handler: write::add,
+        },
+        Command {
+            name: c"GEO.REM",
+            arity: -3,
+            flags: c"write fast",
+            categories: "write fast",
+            keys: Keys::UPDATE,
+            syntax: "key member...",
+            summary: "Removes members.",
+            handler: write::remove,
+        },
+        Command {
+            name: c"GEO.IMPORT",
+            arity: 3,
+            flags: c"write deny-oom",
+            categories: "write slow",
+            keys: &[Keys::one(1, Access::Update), Keys::one(2, Access::Read)],
+            syntax: "destination:key source:key",
+            summary: "Replaces an index with a copy of a stock geo sorted set.",
+            handler: write::import,
+        },
+        reading(c"GEO.CARD", 2, "key", "Returns the number of members.", read::card),
+        reading(c"GEO.POS", -2, "key [member...]", "Returns members' positions.", read::positions),
+        reading(c"GEO.HASH", -2, "key [member...]", "Returns members' geohashes.", read::hashes),
+        reading(
+            c"GEO.DIST",
+            -4,
+            "key member1 member2 [M | KM | FT | MI]",
+            "Returns the distance between two members.",
+            read::distance,
+        ),
+        slow(reading(
+            c"GEO.SEARCH",
+            -2,
+            "key [FROMMEMBER member | FROMLONLAT longitude:double latitude:double] \
+             [BYRADIUS radius:double <M | KM | FT | MI> \
+             | BYBOX width:double height:double <M | KM | FT | MI> \
+             | BYPOLYGON vertices:int <longitude:double latitude:double>...] \
+             [ASC | DESC] [COUNT count:int [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]",
+            "Returns the members in a circle, box or polygon, or the nearest ones.",
+            search::search,
+        )),
+        slow(reading(
+            c"GEO.SCAN",
+            -3,
+            "key cursor:int [MATCH pattern] [COUNT count:int]",
+            "Iterates over members and their positions.",
+            read::scan,
+        )),
+        keyless(reading(
+            c"GEO.ENCODE",
+            -3,
+            "longitude:double latitude:double [characters:int]",
+            "Returns the geohash of a position.",
+            geohash::encode,
+        )),
+        keyless(reading(
+            c"GEO.DECODE",
+            2,
+            "geohash",
+            "Returns the centre and the corners of a geohash.",
+            geohash::decode,
+        )),
+        keyless(reading(
+            c"GEO.NEIGHBORS",
+            2,
+            "geohash",
+            "Returns the eight geohashes around one, clockwise from the north.",
+            geohash::neighbours,
+        )),
+    ],
+    internal: &[APPLY],
+    types: &[INDEX.erased()],
+    sweeper: Some(Sweeper { native_type: INDEX.erased(), sweep: effects::sweep }),
+    ..Family::EMPTY
+};
+
+const APPLY: Command = Command::internal(
+    c"SBX.GEO",
+    3,
+    "key records",
+    "Places and removes the members of a geo index.",
+    effects::replay,
+);
+
+const fn reading(
+    name: &'static CStr,
+    arity: i32,
+    syntax: &'static str,
+    summary: &'static str,
+    handler: fn(&mut Call) -> Result,
+) -> Command {
+    let (flags, categories) = (c"readonly fast", "read fast");
+    Command { name, arity, flags, categories, keys: Keys::READ, syntax, summary, handler }
+}
+
+const fn slow(command: Command) -> Command {
+    Command { flags: c"readonly", categories: "read slow", ..command }
+}
+
+const fn keyless(command: Command) -> Command {
+    Command { flags: c"fast", categories: "fast", keys: &[], ..command }
+}

@@ -1,0 +1,67 @@
+//! Positions and lengths, as arguments and in replies.
+
+use super::error::GeoError;
+use crate::host::{Arg, Args, Reply, Result};
+use crate::structures::geo::Position;
+use arrayvec::ArrayString;
+use std::fmt::Write;
+use std::mem::discriminant;
+
+#[inline]
+fn number(arg: Arg) -> Result<f64> {
+    Ok(arg.double().ok_or_else(|| GeoError::NotANumber(arg.printable()))?)
+}
+
+/// Reads `longitude latitude`.
+#[inline]
+pub fn position(args: &mut Args) -> Result<Position> {
+    let (lon, lat) = (args.required()?, args.required()?);
+    Ok(Position::new(number(lon)?, number(lat)?)
+        .ok_or_else(|| GeoError::OutOfRange(lon.printable(), lat.printable()))?)
+}
+
+pub fn length(args: &mut Args, name: &'static str) -> Result<f64> {
+    let length = Some(number(args.required()?)?);
+    Ok(length
+        .filter(|length| (0.0..f64::INFINITY).contains(length))
+        .ok_or(GeoError::BadLength(name))?)
+}
+
+pub fn reply_position(reply: &mut Reply, position: Position) {
+    reply.array(2);
+    position.lon_lat().into_iter().for_each(|degrees| reply.double(degrees));
+}
+
+#[derive(Clone, Copy)]
+pub struct Unit {
+    pub metres: f64,
+}
+
+impl Unit {
+    pub const METRE: Self = Self { metres: 1.0 };
+
+    pub fn parse(arg: Arg) -> Result<Self> {
+        // The mile is stock's, 4 mm short.
+        let units = [("m", 1.0), ("km", 1000.0), ("ft", 0.3048), ("mi", 1609.34)];
+        let unit = units.into_iter().find(|(name, _)| arg.is(name));
+        Ok(Self { metres: unit.ok_or(GeoError::UnknownUnit)?.1 })
+    }
+
+    /// Replies with a distance in this unit, as text with four decimals.
+    pub fn reply(self, reply: &mut Reply, metres: f64) {
+        // Integers format several times faster than doubles.
+        let scaled = (metres / self.metres * 1e4).round_ties_even() as u64;
+        let mut text = ArrayString::<24>::new();
+        write!(text, "{}.{:04}", scaled / 10_000, scaled % 10_000).expect("any u64 fits");
+        reply.bulk(text.as_bytes());
+    }
+}
+
+/// Sets one of the options in `names`. As in stock, it may be repeated, but not mixed with another.
+pub fn choose<T>(option: &mut Option<T>, value: T, names: &'static str) -> Result {
+    let variant = discriminant(&value);
+    match option.replace(value) {
+        Some(earlier) if discriminant(&earlier) != variant => Err(GeoError::Conflict(names).into()),
+        _ => Ok(()),
+    }
+}

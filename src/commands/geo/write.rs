@@ -1,0 +1,138 @@
+//! The commands that change an index.
+
+use super::effects::{conclude, index_with_room};
+use super::error::GeoError;
+use super::notation::{choose, position};
+use crate::host::{Args, Call, Error, Printable, Result, clock};
+use crate::structures::geo::record::{MAX_NAME_BYTES, NEVER, Placement, Record};
+use crate::structures::geo::{Cell, Condition, Index, MAX_MEMBERS, Outcome};
+use std::iter;
+
+/// 100 years.
+const MAX_LIFETIME_MS: i64 = 36_525 * 86_400_000;
+
+enum Lifetime {
+    Seconds(i64),
+    Millis(i64),
+}
+
+struct AddOptions {
+    condition: Condition,
+    counts_updates: bool,
+    deadline: u64,
+}
+
+impl AddOptions {
+    fn parse(args: &mut Args, now_ms: u64) -> Result<Self> {
+        let (mut condition, mut counts_updates, mut lifetime) = (None, false, None);
+        loop {
+            if args.accept("NX") {
+                choose(&mut condition, Condition::IfAbsent, "NX and XX")?;
+            } else if args.accept("XX") {
+                choose(&mut condition, Condition::IfPresent, "NX and XX")?;
+            } else if args.accept("CH") {
+                counts_updates = true;
+            } else if args.accept("EX") {
+                let seconds = args.required()?.integer("EX seconds", 1..=MAX_LIFETIME_MS / 1000)?;
+                choose(&mut lifetime, Lifetime::Seconds(seconds), "EX and PX")?;
+            } else if args.accept("PX") {
+                let ms = args.required()?.integer("PX milliseconds", 1..=MAX_LIFETIME_MS)?;
+                choose(&mut lifetime, Lifetime::Millis(ms), "EX and PX")?;
+            } else {
+                break;
+            }
+        }
+        let deadline = match lifetime {
+            Some(Lifetime::Seconds(seconds)) => now_ms + seconds as u64 * 1000,
+            Some(Lifetime::Millis(ms)) => now_ms + ms as u64,
+            None => NEVER,
+        };
+        Ok(Self { condition: condition.unwrap_or(Condition::Always), counts_updates, deadline })
+    }
+}
+
+/// `GEO.ADD key [NX | XX] [CH] [EX seconds | PX milliseconds] longitude latitude member ...`
+pub fn add(call: &mut Call) -> Result {
+    let args = &mut call.args;
+    let (name, now_ms) = (args.required()?, clock::now_ms());
+    let AddOptions { condition, counts_updates, deadline } = AddOptions::parse(args, now_ms)?;
+    if args.len() == 0 || !args.len().is_multiple_of(3) {
+        return Err(GeoError::IncompleteMember.into());
+    }
+    let mut records = Vec::with_capacity(args.len() / 3);
+    while args.len() > 0 {
+        let cell = Cell::containing(position(args)?);
+        records.push(placing(args.required()?.bytes(), cell, deadline)?);
+    }
+
+    let (mut key, mut added) = (call.db.write(name), 0);
+    if key.exists() || condition != Condition::IfPresent {
+        let index = index_with_room(&mut key, &records, &call.server)?;
+        records.retain(|Record { name, placement }| {
+            let outcome = placement.map(|new| index.add(name, new, condition, now_ms));
+            added += usize::from(outcome == Some(Outcome::Added));
+            outcome != Some(Outcome::Unchanged)
+        });
+    } else {
+        records.clear();
+    }
+    conclude(key, &records, &call.server, now_ms, c"geo.add")?;
+    call.reply.count(if counts_updates { records.len() } else { added });
+    Ok(())
+}
+
+/// `GEO.REM key member ...`
+pub fn remove(call: &mut Call) -> Result {
+    let (mut key, now_ms) = (call.db.write(call.args.required()?), clock::now_ms());
+    let removals: Vec<_> = key.get_mut::<Index>()?.map_or(Vec::new(), |index| {
+        call.args.bytes().filter(|name| index.remove(name, now_ms)).map(Record::removal).collect()
+    });
+    conclude(key, &removals, &call.server, now_ms, c"geo.rem")?;
+    call.reply.count(removals.len());
+    Ok(())
+}
+
+/// `GEO.IMPORT destination source`
+pub fn import(call: &mut Call) -> Result {
+    let (destination, source) = (call.args.required()?, call.args.required()?);
+    if destination.bytes() != source.bytes() {
+        call.db.read(destination).get::<Index>()?;
+    }
+    let (mut set, mut index) = (call.db.read(source), Index::default());
+    if !set.exists() {
+        call.reply.integer(0);
+        return Ok(());
+    }
+    let len = set.sorted_set_len().ok_or(Error::WrongType)?;
+    if len > MAX_MEMBERS {
+        return Err(GeoError::TooManyMembers.into());
+    }
+    set.try_for_each_scored(|name, score| {
+        let cell =
+            Cell::from_score(score).ok_or_else(|| GeoError::NotAPosition(Printable::new(name)))?;
+        index.admit(iter::once(name), &call.server)?;
+        index.apply(placing(name, cell, NEVER)?);
+        Ok(())
+    })?;
+    drop(set);
+
+    let mut key = call.db.write(destination);
+    let same = key.holding::<Index>().is_some_and(|old| old.records().eq(index.records()));
+    if !same || key.expiry().is_some() {
+        // Unlike `set` alone, this frees a large value in the background.
+        key.delete();
+        key.set(index)?;
+        call.server.propagate_verbatim();
+        key.commit(c"geo.import");
+    }
+    call.reply.count(len);
+    Ok(())
+}
+
+#[inline]
+fn placing(name: &[u8], cell: Cell, deadline: u64) -> Result<Record<'_>> {
+    if name.len() > MAX_NAME_BYTES {
+        return Err(GeoError::NameTooLong.into());
+    }
+    Ok(Record { name, placement: Some(Placement { cell, deadline }) })
+}

@@ -1,0 +1,57 @@
+//! Keeps a running total of the memory behind many vectors, and keeps each of them snug.
+
+use crate::structures::memory::{footprint, roomy_capacity};
+
+#[derive(Default)]
+pub struct Ledger {
+    pub bytes: usize,
+}
+
+impl Ledger {
+    #[inline]
+    pub fn insert<T>(&mut self, vector: &mut Vec<T>, index: usize, item: T) {
+        if vector.len() == vector.capacity() {
+            self.fit(vector, vector.len() + 1);
+        }
+        vector.insert(index, item);
+    }
+
+    #[inline]
+    pub fn remove<T>(&mut self, vector: &mut Vec<T>, index: usize) -> T {
+        let item = vector.remove(index);
+        if 3 * vector.len() < 2 * vector.capacity() {
+            self.fit(vector, vector.len());
+        }
+        item
+    }
+
+    /// Takes the second half off `vector`.
+    pub fn split<T>(&mut self, vector: &mut Vec<T>) -> Vec<T> {
+        let (mut half, middle) = (Vec::new(), vector.len() / 2);
+        self.fit(&mut half, vector.len() - middle);
+        half.extend(vector.drain(middle..));
+        self.fit(vector, middle);
+        half
+    }
+
+    pub fn append<T>(&mut self, vector: &mut Vec<T>, more: Vec<T>) {
+        self.fit(vector, vector.len() + more.len());
+        self.bytes -= footprint(&more);
+        vector.extend(more);
+    }
+
+    /// A vector of `items`, with the ledger lent for what they own.
+    pub fn copy<T>(&mut self, items: &[T], copy: impl Fn(&T, &mut Self) -> T) -> Vec<T> {
+        let copies: Vec<_> = items.iter().map(|item| copy(item, self)).collect();
+        self.bytes += footprint(&copies);
+        copies
+    }
+
+    fn fit<T>(&mut self, vector: &mut Vec<T>, len: usize) {
+        let capacity = roomy_capacity::<T>(len);
+        self.bytes -= footprint(vector);
+        vector.reserve_exact(capacity - vector.len());
+        vector.shrink_to(capacity);
+        self.bytes += footprint(vector);
+    }
+}

@@ -1,0 +1,276 @@
+//! A geo index: named positions that may expire.
+//!
+//! ```text
+//! by_name      (hash of the name, id)   look-ups and scans
+//! by_cell      (cell, id)               searches, and the order in which members are saved
+//! by_deadline  (deadline, id)           counting and reclaiming the expired; lifetimes only
+//! members      id -> cell, deadline, name
+//! ```
+//!
+//! All three are ordered trees, so nothing is ever rehashed and names that collide cost a
+//! logarithm. Ids depend on history, so they decide nothing that is saved or answered.
+
+pub mod geohash;
+mod grid;
+mod ledger;
+mod members;
+mod polygon;
+pub mod record;
+mod search;
+mod shape;
+mod sphere;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use grid::Cell;
+pub use polygon::{MAX_VERTICES, Polygon};
+pub use search::{Hit, Order, Query};
+pub use shape::Shape;
+pub use sphere::Position;
+
+use super::memory::{Budget, Defragmenter, OutOfMemory};
+use super::stored::{DecodeError, Reader, Stored, Writer, require};
+use members::{Id, Member, Members};
+use record::{NEVER, Placement, Record};
+use tree::{Tie, Tree};
+
+pub const MAX_MEMBERS: usize = Id::MAX as usize;
+
+/// A member with a short name and a lifetime, and its share of the trees, rounded up.
+const MEMBER_BYTES: usize = 80;
+
+/// The defragmenter cannot be interrupted, so larger indexes are left as they lie.
+const MAX_DEFRAGMENTED_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Default)]
+pub struct Index {
+    members: Members,
+    by_name: Tree<u32>,
+    by_cell: Tree<u64>,
+    by_deadline: Tree<u64>,
+}
+
+/// Which members an addition applies to.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Condition {
+    Always,
+    IfAbsent,
+    IfPresent,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Unchanged,
+    Added,
+    Updated,
+}
+
+impl Index {
+    /// The number of members that have not expired.
+    pub fn len(&self, now_ms: u64) -> usize {
+        self.members.len() - self.by_deadline.rank(now_ms + 1)
+    }
+
+    /// With those that have expired but are not yet reclaimed.
+    pub fn stored_len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn cell_of(&self, name: &[u8], now_ms: u64) -> Option<Cell> {
+        let placement = self.members[self.find(name)?].placement();
+        placement.is_live(now_ms).then_some(placement.cell)
+    }
+
+    /// Asks for the memory that `names` would take if all of them were new.
+    pub fn admit<'a>(
+        &self,
+        names: impl Iterator<Item = &'a [u8]>,
+        budget: &dyn Budget,
+    ) -> Result<(), OutOfMemory> {
+        let extra = names.map(|name| MEMBER_BYTES + members::name_bytes(name)).sum();
+        // Weighing a large value is slow, so its own size is brought up once in each MiB.
+        let held = self.heap_bytes();
+        budget.admit(if (held + extra) >> 20 > held >> 20 { held } else { 0 }, extra)
+    }
+
+    /// A member that has expired counts as absent. There must be room below [`MAX_MEMBERS`].
+    pub fn add(&mut self, name: &[u8], new: Placement, when: Condition, now_ms: u64) -> Outcome {
+        let id = self.find(name);
+        let old = id.map(|id| self.members[id].placement()).filter(|old| old.is_live(now_ms));
+        let outcome = match (old, when) {
+            (None, Condition::IfPresent) | (Some(_), Condition::IfAbsent) => Outcome::Unchanged,
+            (Some(old), _) if old == new => Outcome::Unchanged,
+            (Some(_), _) => Outcome::Updated,
+            (None, _) => Outcome::Added,
+        };
+        if outcome != Outcome::Unchanged {
+            self.put(id, name, new);
+        }
+        outcome
+    }
+
+    /// Returns whether the member was there. One that has expired is left for [`Self::reclaim`].
+    pub fn remove(&mut self, name: &[u8], now_ms: u64) -> bool {
+        let id = self.find(name).filter(|&id| self.members[id].placement().is_live(now_ms));
+        id.map(|id| self.take(id)).is_some()
+    }
+
+    /// Removes up to `most` members that have expired, and gives their names.
+    pub fn reclaim(&mut self, most: usize, now_ms: u64) -> Vec<Vec<u8>> {
+        let expired = self.members.len() - self.len(now_ms);
+        let take_oldest = |_| {
+            let oldest = self.by_deadline.entries_from(0).next()?;
+            Some(self.take(oldest.id).name().to_vec())
+        };
+        (0..expired.min(most)).map_while(take_oldest).collect()
+    }
+
+    /// Obeys a record, whatever the time.
+    pub fn apply(&mut self, Record { name, placement }: Record) {
+        match (self.find(name), placement) {
+            (id, Some(placement)) => self.put(id, name, placement),
+            (Some(id), None) => _ = self.take(id),
+            (None, None) => (),
+        }
+    }
+
+    /// Every stored member, by cell and then by name.
+    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.by_cell.entries_from(0).map(|entry| {
+            let member = &self.members[entry.id];
+            Record { name: member.name(), placement: Some(member.placement()) }
+        })
+    }
+
+    /// Looks at about `count` members from `cursor` on, and gives the next cursor, 0 at the end,
+    /// and those that are live. A cursor is the hash of a name, which no change to the index moves.
+    pub fn scan(&self, cursor: u32, count: usize, now_ms: u64) -> (u32, Vec<(&[u8], Cell)>) {
+        let (mut page, mut previous) = (Vec::new(), cursor);
+        for (seen, entry) in self.by_name.entries_from(cursor).enumerate() {
+            if seen >= count && entry.key != previous {
+                return (entry.key, page);
+            }
+            previous = entry.key;
+            let member = &self.members[entry.id];
+            if member.placement().is_live(now_ms) {
+                page.push((member.name(), member.placement().cell));
+            }
+        }
+        (0, page)
+    }
+
+    fn find(&self, name: &[u8]) -> Option<Id> {
+        self.by_name.find(hash(name), by_name(&self.members, name))
+    }
+
+    /// `id` is the member's, if it is stored.
+    fn put(&mut self, id: Option<Id>, name: &[u8], new: Placement) {
+        let old = id.map(|id| self.members[id].placement());
+        let id = id.unwrap_or_else(|| self.members.push(Member::new(name, new)));
+        self.members[id].place(new);
+        let tie = by_name(&self.members, name);
+        match old {
+            Some(old) if old.cell == new.cell => (),
+            Some(old) => {
+                self.by_cell.remove(old.cell.0, tie);
+                self.by_cell.insert(new.cell.0, tie, id);
+            }
+            None => {
+                self.by_name.insert(hash(name), tie, id);
+                self.by_cell.insert(new.cell.0, tie, id);
+            }
+        }
+        self.forget_deadline(old.map_or(NEVER, |old| old.deadline), id);
+        self.note_deadline(new.deadline, id);
+    }
+
+    fn take(&mut self, id: Id) -> Member {
+        let (name, Placement { cell, deadline }) =
+            (self.members[id].name(), self.members[id].placement());
+        self.by_name.remove(hash(name), by_name(&self.members, name));
+        self.by_cell.remove(cell.0, by_name(&self.members, name));
+        self.forget_deadline(deadline, id);
+
+        let last = self.members.len() as Id - 1;
+        if last != id {
+            self.renumber(last, id);
+        }
+        self.members.swap_remove(id)
+    }
+
+    fn renumber(&mut self, from: Id, to: Id) {
+        let (name, placement) = (self.members[from].name(), self.members[from].placement());
+        self.by_name.renumber(hash(name), by_name(&self.members, name), to);
+        self.by_cell.renumber(placement.cell.0, by_name(&self.members, name), to);
+        self.forget_deadline(placement.deadline, from);
+        self.note_deadline(placement.deadline, to);
+    }
+
+    fn note_deadline(&mut self, deadline: u64, id: Id) {
+        if deadline != NEVER {
+            self.by_deadline.insert(deadline, by_id(id), id);
+        }
+    }
+
+    fn forget_deadline(&mut self, deadline: u64, id: Id) {
+        if deadline != NEVER {
+            self.by_deadline.remove(deadline, by_id(id));
+        }
+    }
+}
+
+fn hash(name: &[u8]) -> u32 {
+    let hash = xxhash_rust::xxh3::xxh3_64(name) as u32;
+    // In tests, collisions are the rule.
+    if cfg!(test) { hash % 512 } else { hash }
+}
+
+fn by_name(members: &Members, name: &[u8]) -> impl Tie {
+    move |other: Id| members[other].name().cmp(name)
+}
+
+/// A whole batch shares a deadline, and ids compare without a visit to the members.
+fn by_id(id: Id) -> impl Tie {
+    move |other: Id| other.cmp(&id)
+}
+
+impl Stored for Index {
+    const VERSION: u16 = 1;
+
+    fn encode(&self, out: &mut impl Writer) {
+        out.unsigned(self.members.len() as u64);
+        record::pack(self.records(), |piece| out.bytes(piece));
+    }
+
+    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
+        let (mut index, len) = (Self::default(), input.narrow::<Id>()? as usize);
+        require(len > 0, "an index is empty")?;
+        while index.members.len() < len {
+            for Record { name, placement } in record::unpack(&input.bytes()?)? {
+                require(index.members.len() < len, "an index has more members than it says")?;
+                require(index.find(name).is_none(), "a member is there twice")?;
+                let placement =
+                    placement.ok_or(DecodeError::Corrupt("a member has no position"))?;
+                index.put(None, name, placement);
+            }
+        }
+        Ok(index)
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.members.heap_bytes()
+            + self.by_name.heap_bytes()
+            + self.by_cell.heap_bytes()
+            + self.by_deadline.heap_bytes()
+    }
+
+    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        if self.heap_bytes() <= MAX_DEFRAGMENTED_BYTES {
+            self.members.defragment(defragmenter);
+            self.by_name.defragment(defragmenter);
+            self.by_cell.defragment(defragmenter);
+            self.by_deadline.defragment(defragmenter);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Searches read the tree of cells as a k-d tree: each bit of a cell's number halves a rectangle.
+//! A half is skipped if it is outside the shape, or cannot beat the members already found.
+
+use super::Index;
+use super::grid::{Cell, Run};
+use super::members::Id;
+use super::shape::{Overlap, Region, Shape};
+use super::sphere::{self, Position, Rectangle};
+use super::tree::{Entry, Span};
+use std::collections::BinaryHeap;
+
+/// So few entries are quicker to test than to divide.
+const FEW: usize = if cfg!(test) { 4 } else { 24 };
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Order {
+    NearestFirst,
+    FarthestFirst,
+}
+
+pub struct Query {
+    pub origin: Position,
+    pub shape: Shape,
+    /// Equally distant members, and all of them without an order, go by cell and then by name.
+    pub order: Option<Order>,
+    /// At least 1.
+    pub count: usize,
+    /// Whether the first `count` that are found will do, in place of the first in the order.
+    pub any: bool,
+}
+
+pub struct Hit<'a> {
+    pub name: &'a [u8],
+    pub cell: Cell,
+    haversine: f64,
+}
+
+impl Hit<'_> {
+    pub fn metres(&self) -> f64 {
+        sphere::metres(self.haversine)
+    }
+}
+
+/// Ordered as the answer is.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    rank: u64,
+    cell: Cell,
+    /// The members of a cell arrive in the order of their names.
+    arrival: u32,
+    id: Id,
+}
+
+struct Search<'a> {
+    index: &'a Index,
+    query: &'a Query,
+    region: Region<'a>,
+    /// `None` if no member has expired, which saves looking at each.
+    now_ms: Option<u64>,
+    /// Whether a later candidate may displace an earlier one. If so they go to `best`.
+    competitive: bool,
+    best: BinaryHeap<Candidate>,
+    found: Vec<Candidate>,
+    arrivals: u32,
+}
+
+impl Index {
+    pub fn search<'a>(
+        &'a self,
+        query: &'a Query,
+        now_ms: u64,
+    ) -> impl ExactSizeIterator<Item = Hit<'a>> {
+        let live = self.len(now_ms);
+        let mut search = Search {
+            index: self,
+            query,
+            region: Region::new(&query.shape, query.origin),
+            now_ms: (live < self.members.len()).then_some(now_ms),
+            competitive: query.order.is_some() && !query.any && query.count < live,
+            best: BinaryHeap::new(),
+            found: Vec::new(),
+            arrivals: 0,
+        };
+        let everything = self.by_cell.span().narrow(Run { first: 0, last: u64::MAX });
+        if let Some((span, run)) = everything.filter(|_| live > 0) {
+            search.visit(span, run, Overlap::Partial);
+        }
+        let mut found = if search.competitive { search.best.into_vec() } else { search.found };
+        if query.order.is_some() {
+            found.sort_unstable();
+        }
+        found.into_iter().map(|Candidate { rank, cell, id, .. }| Hit {
+            name: self.members[id].name(),
+            cell,
+            haversine: f64::from_bits(query.directed(rank)),
+        })
+    }
+}
+
+impl Query {
+    /// Turns a haversine's bits into a rank that is lowest for the best, and back.
+    fn directed(&self, bits: u64) -> u64 {
+        if self.order == Some(Order::FarthestFirst) { !bits } else { bits }
+    }
+}
+
+impl Search<'_> {
+    /// `overlap` is what is known of the run so far.
+    fn visit(&mut self, span: Span, run: Run, overlap: Overlap) {
+        match span {
+            Span::Entries(entries) if entries.len() <= FEW => {
+                for entry in entries {
+                    if let Some(rank) = self.rank(Cell(entry.key), overlap) {
+                        self.offer(rank, *entry);
+                    }
+                }
+            }
+            _ if run.first == run.last => self.visit_crowd(Cell(run.first), overlap),
+            _ => self.visit_halves(span, run, overlap),
+        }
+    }
+
+    /// However many members share a cell, only those that the answer takes are looked at.
+    fn visit_crowd(&mut self, cell: Cell, overlap: Overlap) {
+        let Some(rank) = self.rank(cell, overlap) else { return };
+        for entry in self.index.by_cell.entries_from(cell.0) {
+            if entry.key != cell.0 || !self.offer(rank, entry) {
+                break;
+            }
+        }
+    }
+
+    fn visit_halves(&mut self, span: Span, run: Run, overlap: Overlap) {
+        let mut halves = run.halves().map(|half| (half, half.bounds(), 0));
+        if self.competitive {
+            halves.iter_mut().for_each(|(_, area, best)| *best = self.best_possible(area));
+            halves.sort_by_key(|(.., best)| *best);
+        }
+        for (half, area, best) in halves {
+            if !self.has_place_for(best) {
+                return;
+            }
+            let overlap =
+                if overlap == Overlap::Whole { overlap } else { self.region.overlap(&area) };
+            if overlap != Overlap::None
+                && let Some((span, run)) = span.narrow(half)
+            {
+                self.visit(span, run, overlap);
+            }
+        }
+    }
+
+    fn best_possible(&self, area: &Rectangle) -> u64 {
+        let origin = &self.region.origin;
+        let farthest_first = self.query.order == Some(Order::FarthestFirst);
+        let haversine = if farthest_first { origin.farthest(area) } else { origin.nearest(area) };
+        self.query.directed(haversine.to_bits())
+    }
+
+    fn has_place_for(&self, rank: u64) -> bool {
+        self.best.len() + self.found.len() < self.query.count
+            || self.best.peek().is_some_and(|worst| rank <= worst.rank)
+    }
+
+    /// `None` for a cell outside the shape.
+    #[inline]
+    fn rank(&self, cell: Cell, overlap: Overlap) -> Option<u64> {
+        let haversine = match overlap {
+            Overlap::Whole => self.region.origin.haversine(cell.centre()),
+            _ => self.region.admit(cell.centre())?,
+        };
+        Some(self.query.directed(haversine.to_bits()))
+    }
+
+    /// Returns false if the answer has no place for the entry, nor for the rest of its cell.
+    #[inline]
+    fn offer(&mut self, rank: u64, Entry { key, id }: Entry<u64>) -> bool {
+        let candidate = Candidate { rank, cell: Cell(key), arrival: self.arrivals, id };
+        let full = self.best.len() + self.found.len() == self.query.count;
+        if full && self.best.peek().is_none_or(|worst| *worst < candidate) {
+            return false;
+        }
+        let members = &self.index.members;
+        if self.now_ms.is_some_and(|now_ms| !members[id].placement().is_live(now_ms)) {
+            return true;
+        }
+        members.prefetch(id);
+        self.arrivals += 1;
+        if full {
+            self.best.pop();
+        }
+        if self.competitive {
+            self.best.push(candidate)
+        } else {
+            self.found.push(candidate)
+        }
+        true
+    }
+}

@@ -1,0 +1,99 @@
+//! The area that a search is confined to.
+
+use super::polygon::Polygon;
+use super::sphere::{self, EARTH_RADIUS, Origin, Position, Rectangle, SLACK};
+
+/// Lengths are in metres.
+pub enum Shape {
+    Globe,
+    Circle {
+        radius: f64,
+    },
+    /// As stock's: a point's distance east or west is taken between two points of its own latitude.
+    Box {
+        width: f64,
+        height: f64,
+    },
+    Polygon(Polygon),
+}
+
+/// How much of a rectangle lies in a shape. `Partial` is never wrong, only slower.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Overlap {
+    None,
+    Partial,
+    Whole,
+}
+
+/// A shape, placed.
+pub struct Region<'a> {
+    shape: &'a Shape,
+    pub origin: Origin,
+    /// The shape ends within so many degrees of the origin. That rules out most of the globe
+    /// without trigonometry.
+    lon_reach: f64,
+    lat_reach: f64,
+    /// Of a circle's radius, or of half a box's width; rounded up.
+    haversine: f64,
+}
+
+impl<'a> Region<'a> {
+    pub fn new(shape: &'a Shape, position: Position) -> Self {
+        let origin = Origin::new(position);
+        let (across, up) = match *shape {
+            Shape::Circle { radius } => (radius, radius),
+            Shape::Box { width, height } => (width / 2.0, height / 2.0),
+            Shape::Globe | Shape::Polygon(_) => (f64::INFINITY, f64::INFINITY),
+        };
+        // A millimetre outweighs the rounding errors of short distances.
+        let haversine = sphere::haversine_of(across + 1e-3) * (1.0 + SLACK);
+        let lat_reach = ((up + 1e-3) / EARTH_RADIUS).to_degrees();
+        // Degrees of longitude are shortest at the latitude nearest a pole.
+        let shortest = (position.lat.abs() + lat_reach).min(90.0).to_radians().cos();
+        let lon_reach = 2.0 * (haversine.sqrt() / shortest).min(1.0).asin().to_degrees();
+        Self { shape, origin, lon_reach, lat_reach, haversine }
+    }
+
+    /// The gap in longitude to `area`, if the shape may reach it.
+    #[inline]
+    fn reaches(&self, area: &Rectangle) -> Option<f64> {
+        let (lon_gap, lat_gap) = self.origin.gaps(area);
+        (lon_gap <= self.lon_reach && lat_gap <= self.lat_reach).then_some(lon_gap)
+    }
+
+    pub fn overlap(&self, area: &Rectangle) -> Overlap {
+        let Some(lon_gap) = self.reaches(area) else { return Overlap::None };
+        let least = match self.shape {
+            Shape::Globe => return Overlap::Whole,
+            Shape::Polygon(polygon) => return polygon.overlap(area),
+            _ if lon_gap == 0.0 => return Overlap::Partial,
+            Shape::Circle { .. } => self.origin.nearest(area),
+            Shape::Box { .. } => {
+                sphere::haversine_on_parallel(area.north.max(-area.south), lon_gap)
+            }
+        };
+        if least <= self.haversine { Overlap::Partial } else { Overlap::None }
+    }
+
+    /// The haversine from the origin, if the shape contains `position`.
+    #[inline]
+    pub fn admit(&self, position: Position) -> Option<f64> {
+        self.reaches(&position.into())?;
+        let inside = match self.shape {
+            Shape::Globe => true,
+            Shape::Polygon(polygon) => polygon.contains(position),
+            Shape::Circle { radius } => {
+                let haversine = self.origin.haversine(position);
+                return (sphere::metres(haversine) <= *radius).then_some(haversine);
+            }
+            Shape::Box { width, height } => {
+                let lat_gap = position.lat.to_radians() - self.origin.position.lat.to_radians();
+                let lon_gap = position.lon - self.origin.position.lon;
+                let across = sphere::haversine_on_parallel(position.lat, lon_gap);
+                EARTH_RADIUS * lat_gap.abs() <= height / 2.0
+                    && sphere::metres(across) <= width / 2.0
+            }
+        };
+        inside.then(|| self.origin.haversine(position))
+    }
+}

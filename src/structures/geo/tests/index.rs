@@ -1,0 +1,143 @@
+use super::super::record::{self, Record};
+use super::super::{Order, Outcome, Query, Shape};
+use super::*;
+use crate::structures::memory::{AtMost, Defragmenter, footprint};
+use crate::structures::stored::{Stored, Writer, check_codec, from_flat, to_flat};
+use std::collections::{BTreeMap, BTreeSet};
+
+type Model = BTreeMap<Vec<u8>, Placement>;
+
+/// Adds up every allocation that it is offered.
+struct Scales(usize);
+
+impl Defragmenter for Scales {
+    fn relocate<T>(&mut self, vector: &mut Vec<T>) {
+        self.0 += footprint(vector);
+    }
+}
+
+fn assert_matches(index: &mut Index, model: &Model, now: u64) {
+    let mut rebuilt = Index::default();
+    model.iter().for_each(|(name, &new)| rebuilt.apply(Record { name, placement: Some(new) }));
+    assert!(to_flat(index) == to_flat(&rebuilt), "the encoding depends on history");
+    assert_eq!(index.scan(100, 50, now), rebuilt.scan(100, 50, now));
+    assert_eq!(index.len(now), model.values().filter(|placement| placement.is_live(now)).count());
+    for (name, placement) in model {
+        assert_eq!(index.cell_of(name, now), placement.is_live(now).then_some(placement.cell));
+    }
+    for index in [&mut index.clone(), index] {
+        let mut scales = Scales(0);
+        index.defragment(&mut scales);
+        assert_eq!(index.heap_bytes(), scales.0);
+    }
+}
+
+#[test]
+fn it_grows_and_shrinks_as_a_map_does() {
+    let (mut random, mut index, mut model) = (Rng::with_seed(1), Index::default(), Model::new());
+    for step in 0..60_000 {
+        let (now, name) = (step / 70, name(random.usize(..4000)));
+        let old = model.get(&name).copied().filter(|old| old.is_live(now));
+        let removals_in_ten = if step / 15_000 % 2 == 0 { 1 } else { 9 };
+        if step % 200 == 0 {
+            let expired = index.stored_len() - index.len(now);
+            let reclaimed = index.reclaim(5, now);
+            assert_eq!(reclaimed.len(), expired.min(5));
+            assert!(reclaimed.iter().all(|name| !model.remove(name).unwrap().is_live(now)));
+        } else if random.u8(..10) < removals_in_ten {
+            assert_eq!(index.remove(&name, now), old.is_some());
+            old.inspect(|_| _ = model.remove(&name));
+        } else {
+            let new = old.filter(|_| step % 7 == 0).unwrap_or(awkward_placement(&mut random));
+            let (when, applies) = [
+                (Condition::Always, true),
+                (Condition::IfAbsent, old.is_none()),
+                (Condition::IfPresent, old.is_some()),
+            ][random.usize(..3)];
+            let expected = match old {
+                _ if !applies || old == Some(new) => Outcome::Unchanged,
+                Some(_) => Outcome::Updated,
+                None => Outcome::Added,
+            };
+            assert_eq!(index.add(&name, new, when, now), expected);
+            model.extend(applies.then_some((name, new)));
+        }
+        if step % 2500 == 0 {
+            assert_matches(&mut index, &model, now);
+        }
+    }
+    model.keys().for_each(|name| index.apply(Record::removal(name)));
+    assert_eq!((index.stored_len(), index.heap_bytes()), (0, 0));
+}
+
+#[test]
+fn a_scan_returns_each_lasting_member_once_through_churn_and_reloads() {
+    let mut random = Rng::with_seed(2);
+    let mut index = awkward_index(&mut random, 1000);
+    let (mut cursor, mut seen, mut pages) = (0, BTreeSet::new(), 0);
+    while cursor != 0 || pages == 0 {
+        let (next, page) = index.scan(cursor, 7, 0);
+        assert!(page.iter().all(|(name, _)| seen.insert(name.to_vec())));
+        (cursor, pages) = (next, pages + 1);
+        for number in (0..300).map(|_| random.usize(..3000)).collect::<Vec<_>>() {
+            let stays = number < 500 || pages / 20 % 2 == 0;
+            let placement = stays.then(|| awkward_placement(&mut random));
+            index.apply(Record { name: &name(number), placement });
+        }
+        if pages % 30 == 0 {
+            index = from_flat(&to_flat(&index), 1).unwrap();
+        }
+    }
+    assert!(pages > 60 && (0..500).all(|number| seen.contains(&name(number))));
+}
+
+#[test]
+fn memory_is_asked_for_before_it_is_taken() {
+    let names: Vec<_> = (0..20_000).map(name).collect();
+    let admits =
+        |index: &Index, bytes| index.admit(names.iter().map(|name| &name[..]), &AtMost(bytes));
+    let full = awkward_index(&mut Rng::with_seed(3), names.len());
+    let taken = full.heap_bytes();
+    assert!(
+        admits(&Index::default(), taken).is_err() && admits(&Index::default(), 2 * taken).is_ok()
+    );
+    assert!(admits(&full, 2 * taken).is_err());
+}
+
+#[test]
+fn damaged_encodings_are_refused_or_harmless() {
+    check_codec(&awkward_index(&mut Rng::with_seed(4), 60), |mut index| {
+        let order = Some(Order::NearestFirst);
+        let query =
+            Query { origin: at(0.0, 0.0), shape: Shape::Globe, order, count: 99, any: false };
+        assert_eq!(index.search(&query, 500).len(), index.len(500));
+        index.reclaim(99, NEVER - 1);
+    });
+}
+
+#[test]
+fn an_encoding_must_list_each_member_once() {
+    let placement = Some(Placement { cell: Cell::containing(at(1.0, 2.0)), deadline: NEVER });
+    let [a, b] = [b"a", b"b"].map(|name| Record { name, placement });
+    for (len, records, problem) in [
+        (0, vec![], "empty"),
+        (2, vec![a, a], "twice"),
+        (1, vec![a, b], "more members"),
+        (1, vec![Record::removal(b"a")], "no position"),
+    ] {
+        let mut flat = Vec::new();
+        flat.unsigned(len);
+        record::pack(records.into_iter(), |piece| flat.bytes(piece));
+        assert!(from_flat::<Index>(&flat, 1).err().unwrap().to_string().contains(problem));
+    }
+}
+
+#[test]
+fn the_record_format_is_frozen() {
+    let cell = Cell::containing(at(0.0, 0.0));
+    let placed = Record { name: b"ab", placement: Some(Placement { cell, deadline: 0x0102 }) };
+    let mut bytes = Vec::<u8>::new();
+    record::pack([placed, Record::removal(b"")].into_iter(), |piece| bytes.extend(piece));
+    let expected = [&b"\x01\0\0\0\0\0\x04\x0c\x02\x01\0\0\0\0\x02\0ab"[..], &[0xff; 13], &[0, 0]];
+    assert_eq!(bytes, expected.concat());
+}

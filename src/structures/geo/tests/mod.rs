@@ -1,0 +1,58 @@
+//! The index against a plain map, and its searches against brute force.
+
+mod index;
+mod notation;
+mod search;
+
+use super::record::{NEVER, Placement};
+use super::{Cell, Condition, Index, Position};
+use fastrand::Rng;
+
+fn at(lon: f64, lat: f64) -> Position {
+    Position::new(lon, lat).unwrap()
+}
+
+fn between(random: &mut Rng, low: f64, high: f64) -> f64 {
+    low + random.f64() * (high - low)
+}
+
+fn wrapped(lon: f64) -> f64 {
+    if lon.abs() <= 180.0 { lon } else { lon - 360.0_f64.copysign(lon) }
+}
+
+/// At any distance from a city or from one of the grid's seams, or right on it.
+fn awkward_position(random: &mut Rng) -> Position {
+    let (lon, lat) = [
+        (2.35, 48.85),
+        (-177.65, -48.85),
+        (0.0, 0.0),
+        (180.0, 10.0),
+        (-180.0, 10.0),
+        (30.0, 90.0),
+        (-100.0, -90.0),
+        (180.0, 85.05112878),
+        (7.0, -85.05112878),
+    ][random.usize(..9)];
+    let spread = [0.0, 1e-5, 1e-3, 0.1, 5.0, 180.0][random.usize(..6)];
+    let mut offset = || between(random, -spread, spread);
+    at(wrapped(lon + offset()), (lat + offset() / 2.0).clamp(-90.0, 90.0))
+}
+
+/// Half of them expire before the time is 1000.
+fn awkward_placement(random: &mut Rng) -> Placement {
+    let deadline = if random.bool() { NEVER } else { random.u64(1..100) * 10 };
+    Placement { cell: Cell::containing(awkward_position(random)), deadline }
+}
+
+/// From empty to past what a member holds inline.
+fn name(number: usize) -> Vec<u8> {
+    number.to_string().repeat(number % 9 + number.min(1)).into()
+}
+
+fn awkward_index(random: &mut Rng, len: usize) -> Index {
+    let mut index = Index::default();
+    for number in 0..len {
+        index.add(&name(number), awkward_placement(random), Condition::Always, 0);
+    }
+    index
+}

@@ -1,0 +1,139 @@
+use super::super::sphere::{EARTH_RADIUS, Origin};
+use super::super::{Order, Polygon, Query, Shape};
+use super::*;
+use std::f64::consts::TAU;
+
+/// Whether a position is in a shape, worked out without the shape's own code.
+type Oracle = Box<dyn Fn(Position) -> bool>;
+
+fn length(random: &mut Rng) -> f64 {
+    if random.u8(..20) == 0 { 0.0 } else { 10_f64.powf(between(random, -1.0, 7.8)) }
+}
+
+fn circle(random: &mut Rng, origin: Position) -> (Shape, Oracle) {
+    let radius = length(random);
+    (Shape::Circle { radius }, Box::new(move |position| origin.metres_to(position) <= radius))
+}
+
+fn stock_box(random: &mut Rng, origin: Position) -> (Shape, Oracle) {
+    let (width, height) = (length(random), length(random));
+    let oracle = move |position: Position| {
+        EARTH_RADIUS * (position.lat - origin.lat).abs().to_radians() <= height / 2.0
+            && position.metres_to(at(origin.lon, position.lat)) <= width / 2.0
+    };
+    (Shape::Box { width, height }, Box::new(oracle))
+}
+
+/// Any tangle of edges near `origin`.
+fn tangle(random: &mut Rng, origin: Position) -> (Shape, Oracle) {
+    let size = 10_f64.powf(between(random, -5.0, 1.9));
+    let mut offset = || between(random, -size, size);
+    let corners: Vec<_> = (0..7)
+        .map(|_| (origin.lon + offset(), (origin.lat + offset()).clamp(-90.0, 90.0)))
+        .collect();
+    flat_polygon(&corners, corners.clone())
+}
+
+/// A wavy ring, run through in either direction, that encloses the pole nearest to `origin`.
+fn ring(random: &mut Rng, origin: Position) -> (Shape, Oracle) {
+    let (pole, depth) = (90_f64.copysign(origin.lat), 10_f64.powf(between(random, -6.0, -0.1)));
+    let (start, step) = (between(random, -180.0, 180.0), if random.bool() { 60.0 } else { -60.0 });
+    let corners: Vec<_> = (0..6)
+        .map(|corner| (start + step * f64::from(corner), pole * (1.0 - depth * random.f64())))
+        .collect();
+    let end = start + 6.0 * step;
+    flat_polygon(
+        &corners,
+        [&corners[..], &[(end, corners[0].1), (end, pole), (start, pole)]].concat(),
+    )
+}
+
+/// `outline` is the polygon on a map that repeats to the east and the west.
+fn flat_polygon(corners: &[(f64, f64)], outline: Vec<(f64, f64)>) -> (Shape, Oracle) {
+    let vertices: Vec<_> = corners.iter().map(|&(lon, lat)| at(wrapped(lon), lat)).collect();
+    let oracle = move |Position { lon, lat }| {
+        let edges = || outline.iter().zip(outline.iter().cycle().skip(1));
+        let crossings = |lon| {
+            let on_parallel = edges().filter(|(a, b)| (a.1 > lat) != (b.1 > lat));
+            on_parallel.filter(|(a, b)| lon < a.0 + (b.0 - a.0) * (lat - a.1) / (b.1 - a.1)).count()
+        };
+        [-360.0, 0.0, 360.0].into_iter().any(|turn| crossings(lon + turn) % 2 == 1)
+    };
+    (Shape::Polygon(Polygon::new(&vertices)), Box::new(oracle))
+}
+
+fn globe(_: &mut Rng, _: Position) -> (Shape, Oracle) {
+    (Shape::Globe, Box::new(|_| true))
+}
+
+fn brute_force<'a>(index: &'a Index, query: &Query, oracle: Oracle, now: u64) -> Vec<&'a [u8]> {
+    let origin = Origin::new(query.origin);
+    let mut inside: Vec<_> = index
+        .records()
+        .filter_map(|record| Some((record.name, record.placement?)))
+        .filter(|(_, placement)| placement.is_live(now) && oracle(placement.cell.centre()))
+        .map(|(name, placement)| (origin.haversine(placement.cell.centre()), name))
+        .take(if query.any { query.count } else { usize::MAX })
+        .collect();
+    match query.order {
+        Some(Order::NearestFirst) => inside.sort_by(|a, b| a.0.total_cmp(&b.0)),
+        Some(Order::FarthestFirst) => inside.sort_by(|a, b| b.0.total_cmp(&a.0)),
+        None => (),
+    }
+    inside.into_iter().take(query.count).map(|(_, name)| name).collect()
+}
+
+#[test]
+fn searches_equal_brute_force() {
+    let mut random = Rng::with_seed(7);
+    for len in [1, 30, 3000] {
+        let index = awkward_index(&mut random, len);
+        for (kind, make) in [circle, stock_box, tangle, ring, globe].into_iter().enumerate() {
+            let mut answered = 0;
+            for round in 0..1200 {
+                let origin = awkward_position(&mut random);
+                let origin = if random.bool() { origin } else { Cell::containing(origin).centre() };
+                let (shape, oracle) = make(&mut random, origin);
+                let order =
+                    [None, Some(Order::NearestFirst), Some(Order::FarthestFirst)][round % 3];
+                let count = [1, 10, 200, usize::MAX][random.usize(..4)];
+                let query = Query { origin, shape, order, count, any: random.u8(..4) == 0 };
+                let now = [0, 500][round % 2];
+                let found: Vec<_> = index.search(&query, now).map(|hit| hit.name).collect();
+                let expected = brute_force(&index, &query, oracle, now);
+                assert!(found == expected, "{len} members, shape {kind}, round {round}");
+                answered += usize::from(!found.is_empty());
+            }
+            assert!(len < 3000 || answered > 500, "shape {kind} found something {answered} times");
+        }
+    }
+}
+
+#[test]
+fn a_radius_reaches_a_member_at_exactly_that_distance() {
+    let mut random = Rng::with_seed(8);
+    let index = awkward_index(&mut random, 300);
+    for wanted in (0..3000).map(|round| name(round % 300)) {
+        let origin = awkward_position(&mut random);
+        let radius = origin.metres_to(index.cell_of(&wanted, 0).unwrap().centre());
+        let shape = Shape::Circle { radius };
+        let query = Query { origin, shape, order: None, count: usize::MAX, any: false };
+        assert!(index.search(&query, 0).any(|hit| hit.name == wanted), "{origin:?} {radius}");
+    }
+}
+
+#[test]
+fn distances_agree_with_the_angle_between_vectors() {
+    let vector = |position: Position| {
+        let (lon, lat) = (position.lon.to_radians(), position.lat.to_radians());
+        [lat.cos() * lon.cos(), lat.cos() * lon.sin(), lat.sin()]
+    };
+    let mut random = Rng::with_seed(9);
+    for _ in 0..10_000 {
+        let (from, to) = (awkward_position(&mut random), awkward_position(&mut random));
+        let cosine: f64 = vector(from).iter().zip(vector(to)).map(|(a, b)| a * b).sum();
+        let metres = from.metres_to(to);
+        assert!((metres - EARTH_RADIUS * cosine.clamp(-1.0, 1.0).acos()).abs() < 0.5);
+        assert!(metres <= EARTH_RADIUS * TAU / 2.0);
+    }
+}

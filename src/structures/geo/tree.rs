@@ -1,0 +1,351 @@
+//! A counted B+ tree of members' numbers, ordered by an integer key.
+//!
+//! The caller orders the members that share a key, so a name is stored once however many trees
+//! it orders. No ordered-map crate offers that together with ranks and its own size in bytes.
+
+use super::grid::Run;
+use super::ledger::Ledger;
+use super::members::Id;
+use crate::structures::memory::Defragmenter;
+use crate::structures::simd::prefetch;
+use std::cmp::Ordering;
+use std::{iter, mem};
+
+/// The most entries in a leaf, or children in a branch. Tests get deep trees from few members.
+const MAX_WIDTH: usize = if cfg!(test) { 16 } else { 128 };
+const MIN_WIDTH: usize = MAX_WIDTH / 4;
+
+pub trait Key: Copy + Ord {}
+impl Key for u32 {}
+impl Key for u64 {}
+
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+pub struct Entry<K: Key> {
+    pub key: K,
+    pub id: Id,
+}
+
+/// How a member stands to the one that is sought, when their keys are equal.
+pub trait Tie: Fn(Id) -> Ordering + Copy {}
+impl<F: Fn(Id) -> Ordering + Copy> Tie for F {}
+
+pub struct Tree<K: Key> {
+    root: Node<K>,
+    ledger: Ledger,
+}
+
+enum Node<K: Key> {
+    Leaf(Vec<Entry<K>>),
+    Branch(Vec<Child<K>>),
+}
+
+/// A node that is not empty, and a summary that is always exact.
+pub struct Child<K: Key> {
+    first: Entry<K>,
+    last_key: K,
+    len: u32,
+    node: Node<K>,
+}
+
+impl<K: Key> Default for Tree<K> {
+    fn default() -> Self {
+        Self { root: Node::Leaf(Vec::new()), ledger: Ledger::default() }
+    }
+}
+
+impl<K: Key> Clone for Tree<K> {
+    fn clone(&self) -> Self {
+        let mut ledger = Ledger::default();
+        Self { root: self.root.copy(&mut ledger), ledger }
+    }
+}
+
+impl<K: Key> Tree<K> {
+    pub fn heap_bytes(&self) -> usize {
+        self.ledger.bytes
+    }
+
+    pub fn find(&self, key: K, tie: impl Tie) -> Option<Id> {
+        let mut node = &self.root;
+        loop {
+            match node {
+                Node::Branch(children) => node = &children[child_for(children, key, tie)].node,
+                Node::Leaf(entries) => {
+                    let entry = *entries[..place_after(entries, key, tie)].last()?;
+                    return ({ entry.key } == key && tie(entry.id).is_eq()).then_some(entry.id);
+                }
+            }
+        }
+    }
+
+    pub fn insert(&mut self, key: K, tie: impl Tie, id: Id) {
+        self.edit(key, tie, 1, |leaf, after, ledger| ledger.insert(leaf, after, Entry { key, id }));
+    }
+
+    /// The entry must be there.
+    pub fn remove(&mut self, key: K, tie: impl Tie) {
+        self.edit(key, tie, -1, |leaf, after, ledger| _ = ledger.remove(leaf, after - 1));
+    }
+
+    /// The entry must be there, and its new number must not change its place.
+    pub fn renumber(&mut self, key: K, tie: impl Tie, id: Id) {
+        self.edit(key, tie, 0, |leaf, after, _| leaf[after - 1].id = id);
+    }
+
+    fn edit(&mut self, key: K, tie: impl Tie, growth: i32, change: impl Change<K>) {
+        let Self { root, ledger } = self;
+        root.edit(key, tie, growth, change, ledger);
+        if root.width() > MAX_WIDTH {
+            let (mut children, only) = (Vec::new(), mem::replace(root, Node::Leaf(Vec::new())));
+            ledger.insert(&mut children, 0, Child::new(only));
+            split(&mut children, 0, ledger);
+            *root = Node::Branch(children);
+        } else if let Node::Branch(children) = root
+            && children.len() == 1
+        {
+            *root = ledger.remove(children, 0).node;
+        }
+    }
+
+    /// The number of entries whose keys are below `key`.
+    pub fn rank(&self, key: K) -> usize {
+        let (mut node, mut rank) = (&self.root, 0);
+        loop {
+            match node {
+                Node::Leaf(entries) => {
+                    return rank + entries.partition_point(|entry| { entry.key } < key);
+                }
+                Node::Branch(children) => {
+                    let below = children.partition_point(|child| child.last_key < key);
+                    rank += total_len(&children[..below]);
+                    let Some(child) = children.get(below) else { return rank };
+                    node = &child.node;
+                }
+            }
+        }
+    }
+
+    /// The entries in order, from the first whose key is at least `key`.
+    pub fn entries_from(&self, key: K) -> impl Iterator<Item = Entry<K>> {
+        let mut rank = self.rank(key);
+        let leaves = iter::from_fn(move || {
+            self.root.rest_of_leaf(rank).inspect(|entries| rank += entries.len())
+        });
+        leaves.flatten().copied()
+    }
+
+    pub fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        self.root.defragment(defragmenter);
+    }
+}
+
+/// Changes a leaf, given the place after the entry that was sought.
+trait Change<K: Key>: FnOnce(&mut Vec<Entry<K>>, usize, &mut Ledger) {}
+impl<K: Key, F: FnOnce(&mut Vec<Entry<K>>, usize, &mut Ledger)> Change<K> for F {}
+
+impl<K: Key> Node<K> {
+    fn width(&self) -> usize {
+        match self {
+            Self::Leaf(entries) => entries.len(),
+            Self::Branch(children) => children.len(),
+        }
+    }
+
+    /// The first entry and the last key.
+    #[inline]
+    fn ends(&self) -> (Entry<K>, K) {
+        match self {
+            Self::Leaf(entries) => (entries[0], entries[entries.len() - 1].key),
+            Self::Branch(children) => (children[0].first, children[children.len() - 1].last_key),
+        }
+    }
+
+    fn edit(
+        &mut self,
+        key: K,
+        tie: impl Tie,
+        growth: i32,
+        change: impl Change<K>,
+        ledger: &mut Ledger,
+    ) {
+        match self {
+            Self::Leaf(entries) => {
+                let after = place_after(entries, key, tie);
+                change(entries, after, ledger);
+            }
+            Self::Branch(children) => {
+                let mut index = child_for(children, key, tie);
+                let child = &mut children[index];
+                child.node.edit(key, tie, growth, change, ledger);
+                child.len = child.len.wrapping_add_signed(growth);
+                (child.first, child.last_key) = child.node.ends();
+                if child.node.width() < MIN_WIDTH {
+                    index = index.saturating_sub(1);
+                    merge(children, index, ledger);
+                }
+                if children[index].node.width() > MAX_WIDTH {
+                    split(children, index, ledger);
+                }
+            }
+        }
+    }
+
+    /// The entry of this rank and those that follow it in its leaf.
+    fn rest_of_leaf(&self, mut rank: usize) -> Option<&[Entry<K>]> {
+        match self {
+            Self::Leaf(entries) => entries.get(rank..).filter(|rest| !rest.is_empty()),
+            Self::Branch(children) => {
+                for child in children {
+                    match rank.checked_sub(child.len as usize) {
+                        Some(beyond) => rank = beyond,
+                        None => return child.node.rest_of_leaf(rank),
+                    }
+                }
+                None
+            }
+        }
+    }
+
+    fn copy(&self, ledger: &mut Ledger) -> Self {
+        match self {
+            Self::Leaf(entries) => Self::Leaf(ledger.copy(entries, |entry, _| *entry)),
+            Self::Branch(children) => Self::Branch(
+                ledger.copy(children, |child, ledger| Child::new(child.node.copy(ledger))),
+            ),
+        }
+    }
+
+    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        match self {
+            Self::Leaf(entries) => defragmenter.relocate(entries),
+            Self::Branch(children) => {
+                defragmenter.relocate(children);
+                children.iter_mut().for_each(|child| child.node.defragment(defragmenter));
+            }
+        }
+    }
+}
+
+impl<K: Key> Child<K> {
+    fn new(node: Node<K>) -> Self {
+        let (first, last_key) = node.ends();
+        let len = match &node {
+            Node::Leaf(entries) => entries.len(),
+            Node::Branch(children) => total_len(children),
+        };
+        Self { first, last_key, len: len as u32, node }
+    }
+}
+
+fn total_len<K: Key>(children: &[Child<K>]) -> usize {
+    children.iter().map(|child| child.len as usize).sum()
+}
+
+fn split<K: Key>(children: &mut Vec<Child<K>>, index: usize, ledger: &mut Ledger) {
+    let left = &mut children[index];
+    let right = Child::new(match &mut left.node {
+        Node::Leaf(entries) => Node::Leaf(ledger.split(entries)),
+        Node::Branch(children) => Node::Branch(ledger.split(children)),
+    });
+    (left.len, left.last_key) = (left.len - right.len, left.node.ends().1);
+    ledger.insert(children, index + 1, right);
+}
+
+/// Joins the child at `index` and the next.
+fn merge<K: Key>(children: &mut Vec<Child<K>>, index: usize, ledger: &mut Ledger) {
+    let right = ledger.remove(children, index + 1);
+    let left = &mut children[index];
+    (left.len, left.last_key) = (left.len + right.len, right.last_key);
+    match (&mut left.node, right.node) {
+        (Node::Leaf(entries), Node::Leaf(more)) => ledger.append(entries, more),
+        (Node::Branch(children), Node::Branch(more)) => ledger.append(children, more),
+        _ => unreachable!("all leaves are equally deep"),
+    }
+}
+
+/// How many `items` come before the entry that is sought, or are it.
+#[inline]
+fn count_through<T, K: Key>(
+    items: &[T],
+    entry: impl Fn(&T) -> Entry<K>,
+    key: K,
+    tie: impl Tie,
+) -> usize {
+    // Keys alone come first, as that search needs no branches.
+    let below = items.partition_point(|item| { entry(item).key } < key);
+    let through = |item: &T| { entry(item).key } == key && tie(entry(item).id).is_le();
+    match &items[below..] {
+        [first, ..] if !through(first) => below,
+        [_, second, ..] if !through(second) => below + 1,
+        rest => below + rest.partition_point(through),
+    }
+}
+
+#[inline]
+fn child_for<K: Key>(children: &[Child<K>], key: K, tie: impl Tie) -> usize {
+    count_through(children, |child| child.first, key, tie).saturating_sub(1)
+}
+
+#[inline]
+fn place_after<K: Key>(entries: &[Entry<K>], key: K, tie: impl Tie) -> usize {
+    prefetch_all(entries);
+    count_through(entries, |entry| *entry, key, tie)
+}
+
+/// A binary search would otherwise wait for one cache line after another.
+#[inline]
+fn prefetch_all<T>(items: &[T]) {
+    (0..items.len()).step_by(64 / size_of::<T>()).for_each(|index| prefetch(items, index));
+}
+
+/// The lowest stretch of one node that holds all the entries of a run of keys.
+#[derive(Clone, Copy)]
+pub enum Span<'a> {
+    Children(&'a [Child<u64>]),
+    Entries(&'a [Entry<u64>]),
+}
+
+impl Tree<u64> {
+    pub fn span(&self) -> Span<'_> {
+        Span::of(&self.root)
+    }
+}
+
+impl<'a> Span<'a> {
+    fn of(node: &'a Node<u64>) -> Self {
+        match node {
+            Node::Leaf(entries) => {
+                prefetch_all(entries);
+                Self::Entries(entries)
+            }
+            Node::Branch(children) => Self::Children(children),
+        }
+    }
+
+    /// The part that holds `run`, and the run without what is known to be vacant at its ends.
+    pub fn narrow(self, run: Run) -> Option<(Self, Run)> {
+        match self {
+            Self::Entries(entries) => {
+                let entries = &entries[entries.partition_point(|entry| entry.key < run.first)..];
+                let entries = &entries[..entries.partition_point(|entry| entry.key <= run.last)];
+                let run = Run { first: entries.first()?.key, last: entries.last()?.key };
+                Some((Self::Entries(entries), run))
+            }
+            Self::Children(all) => {
+                let rest = &all[all.partition_point(|child| child.last_key < run.first)..];
+                match &rest[..rest.partition_point(|child| child.first.key <= run.last)] {
+                    [] => None,
+                    [only] => Self::of(&only.node).narrow(run),
+                    children @ [low, .., high] => {
+                        let first = run.first.max(low.first.key);
+                        Some((
+                            Self::Children(children),
+                            Run { first, last: run.last.min(high.last_key) },
+                        ))
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Members' lifetimes, and the sweep that reclaims them.
+
+use super::town;
+use crate::harness::{Client, Server, Setup, text, wait_until};
+use std::thread::sleep;
+use std::time::Duration;
+
+/// Longer than the sweep's pause between two rounds.
+const SWEEP_ROUND: Duration = Duration::from_millis(450);
+
+fn digest(client: &mut Client, key: &str) -> String {
+    client.run(&format!("DEBUG DIGEST-VALUE {key}"))
+}
+
+/// Adds members that have expired, and that the sweep leaves alone until `CLIENT UNPAUSE`.
+fn add_expired_and_pause(client: &mut Client, key: &str, members: &str) {
+    client.ok("MULTI");
+    client.ok(&format!("GEO.ADD {key} PX 1 {members}"));
+    client.ok("CLIENT PAUSE 60000 WRITE");
+    client.ok("EXEC");
+    sleep(Duration::from_millis(3));
+}
+
+#[test]
+fn adding_again_replaces_or_clears_a_lifetime() {
+    let server = Server::start();
+    let mut client = server.client();
+    client.ok("MULTI");
+    for addition in [
+        "PX 200 1 1 cleared 1 1 longer 1 1 untouched",
+        "EX 9000 1 1 shorter",
+        "CH 1 1 cleared",
+        "XX EX 9000 1 1 longer",
+        "NX 1 1 untouched",
+        "CH PX 200 1 1 shorter",
+    ] {
+        client.ok(&format!("GEO.ADD k {addition}"));
+    }
+    client.check("EXEC", "3 1 1 0 0 1");
+    wait_until("two have expired", || client.run("GEO.CARD k") == "2");
+    client.check("GEO.SEARCH k FROMLONLAT 0 0 COUNT 9", "cleared longer");
+    client.check("GEO.ADD k XX CH 1 1 shorter", "0");
+    client.check("GEO.ADD k NX 1 1 shorter", "1");
+}
+
+#[test]
+fn the_expired_vanish_at_once_and_are_reclaimed_after_a_pause_on_replicas_too() {
+    let (primary, replica, late) = (Server::start(), Server::start(), Server::start());
+    replica.follow(&primary);
+    let [mut client, mut reader] = [primary.client(), replica.client()];
+    for client in [&mut client, &mut reader] {
+        client.check("SELECT 5", "OK");
+    }
+    client.ok("GEO.ADD k 3 49 stays");
+    let reclaimed = digest(&mut client, "k");
+    add_expired_and_pause(&mut client, "k", &town("m", 0..5000));
+    late.follow(&primary);
+    let unreclaimed = digest(&mut client, "k");
+    sleep(SWEEP_ROUND);
+    replica.catch_up(&primary);
+    for client in [&mut client, &mut reader] {
+        client.check("GEO.CARD k", "1");
+        client.check("GEO.POS k m1", "(nil)");
+        client.check("GEO.HASH k m1", "(nil)");
+        client.check("GEO.DIST k m1 stays", "(nil)");
+        client.check("GEO.SEARCH k FROMLONLAT 2 48 COUNT 5", "stays");
+        client.check("GEO.SEARCH k FROMLONLAT 2 48 BYRADIUS 500 km", "stays");
+        client.check("GEO.SCAN k 0 MATCH m* COUNT 9999", "0 []");
+        client.refuses("GEO.SEARCH k FROMMEMBER m1 COUNT 1", "there is no 'm1'");
+        assert!(digest(client, "k") == unreclaimed && unreclaimed != reclaimed);
+    }
+    client.check("CLIENT UNPAUSE", "OK");
+    wait_until("the sweep is done", || digest(&mut client, "k") == reclaimed);
+    assert!(client.integer("MEMORY USAGE k") < 400);
+    for replica in [replica, late] {
+        replica.catch_up(&primary);
+        replica.client().check("DEBUG DIGEST", &client.run("DEBUG DIGEST"));
+    }
+}
+
+#[test]
+fn a_write_reclaims_a_bounded_number_and_a_no_op_none() {
+    let server = Server::start();
+    let mut client = server.client();
+    client.ok("GEO.ADD k 3 49 stays");
+    add_expired_and_pause(&mut client, "k", &town("m", 0..1000));
+    let before = client.integer("MEMORY USAGE k");
+    // One packet, so that the sweep has no turn in between.
+    let mut steps = redis::pipe();
+    steps.cmd("CLIENT").arg("UNPAUSE").ignore();
+    for write in
+        ["GEO.REM k m1".into(), format!("GEO.ADD k {}", "1 1 stays 2 2 stays ".repeat(250))]
+    {
+        let words: Vec<_> = write.split_whitespace().collect();
+        steps.cmd(words[0]).arg(&words[1..]).cmd("MEMORY").arg("USAGE").arg("k");
+    }
+    let [removed, unchanged, added, after]: [i64; 4] = steps.query(&mut client.0).unwrap();
+    assert_eq!((removed, unchanged, added), (0, before, 0));
+    assert!((before / 3..before * 3 / 4).contains(&after), "{before} became {after}");
+}
+
+#[test]
+fn the_sweep_deletes_a_key_that_has_emptied_and_says_so() {
+    let server = Setup::default().config("notify-keyspace-events KA").start();
+    let (mut client, mut listener) = (server.client(), server.client());
+    client.ok("SET other type");
+    listener.ok("SUBSCRIBE __keyspace@0__:k");
+    client.ok("GEO.ADD k PX 1 1 2 a");
+    for event in ["geo.add", "geo.expired"] {
+        let message = text(&listener.0.recv_response().unwrap());
+        assert_eq!(message, format!("message __keyspace@0__:k {event}"));
+    }
+    client.check("KEYS *", "other");
+}
+
+#[test]
+fn an_aof_replays_to_the_same_index_after_its_lifetimes_have_passed() {
+    let mut server = Setup::default().config("appendonly yes").config("appendfsync always").start();
+    let mut client = server.client();
+    client.ok("GEO.ADD expected 1 1 renewed 3 3 returned");
+    client.ok("MULTI");
+    client.ok("GEO.ADD k PX 20 2 2 renewed 2 2 returned 2 2 gone");
+    client.ok("GEO.ADD k XX 1 1 renewed");
+    client.ok("GEO.ADD emptied PX 20 1 1 a");
+    client.ok("EXEC");
+    wait_until("two have expired", || client.run("GEO.CARD k") == "1");
+    client.check("GEO.ADD k NX 3 3 returned", "1");
+    wait_until("the sweep is done", || client.run("EXISTS emptied") == "0");
+    let before = client.run("DEBUG DIGEST");
+    assert_eq!(digest(&mut client, "k"), digest(&mut client, "expected"));
+    server.restart();
+    server.client().check("DEBUG DIGEST", &before);
+}
