@@ -160,7 +160,7 @@ fn memory_is_reported_truly_and_refused_past_the_limit() {
     let before = used();
     for (command, members) in [
         ("GEO.ADD k", town("m", 0..60_000)),
-        ("GEO.ADD k EX 9000", town("a-name-too-long-to-inline-", 0..20_000)),
+        ("GEO.ADD k EX 9000", town(&"long".repeat(12), 0..20_000)),
         ("GEO.REM k", items("m", 0..55_000)),
     ] {
         server.client().ok(&format!("{command} {members}"));
@@ -170,9 +170,12 @@ fn memory_is_reported_truly_and_refused_past_the_limit() {
     }
     let mut client = server.client();
     (0..60).for_each(|n| client.ok(&format!("GEOADD stock {}", town(&format!("m{n}:"), 0..1000))));
-    client.ok(&format!("CONFIG SET maxmemory {}", used() + 1_000_000));
-    client.refuses("GEO.IMPORT copy stock", "OOM cannot allocate");
-    client.check("EXISTS copy", "0");
+    // The second leaves room for the members, but not for their names.
+    for room in [1_000_000, 2_000_000] {
+        client.ok(&format!("CONFIG SET maxmemory {}", used() + room));
+        client.refuses("GEO.IMPORT copy stock", "OOM cannot allocate");
+        client.check("EXISTS copy", "0");
+    }
     client.ok("CONFIG SET maxmemory 1");
     client.refuses("GEO.ADD k 1 2 more", "OOM");
     client.check("GEO.REM k m59999", "1");

@@ -26,7 +26,7 @@ pub const SAMPLES: &[Sample] = &[
     index("geo-single", |client, key| client.ok(&format!("GEO.ADD {key} 180 90 m0"))),
     index("geo-churned", |client, key| {
         client.ok(&format!("GEO.ADD {key} {}", members("m", 4000)));
-        client.ok(&format!("GEO.ADD {key} EX 9000 {}", members("a-name-too-long-to-inline-", 300)));
+        client.ok(&format!("GEO.ADD {key} EX 9000 {}", members(&"long".repeat(12), 300)));
         client.ok(&format!("GEO.ADD {key} XX PX 9000000 0 -90 m0 5 5 m1"));
         client.ok(&format!("GEO.REM {key} m2 m3 m3999"));
     }),

@@ -5,7 +5,8 @@ use super::error::GeoError;
 use super::notation::{choose, position};
 use crate::host::{Args, Call, Error, Printable, Result, clock};
 use crate::structures::geo::record::{MAX_NAME_BYTES, NEVER, Placement, Record};
-use crate::structures::geo::{Cell, Condition, Index, MAX_MEMBERS, Outcome};
+use crate::structures::geo::{Cell, Condition, Index, MAX_MEMBERS, MIN_MEMBER_BYTES, Outcome};
+use crate::structures::memory::Budget;
 use std::iter;
 
 /// 100 years.
@@ -107,6 +108,7 @@ pub fn import(call: &mut Call) -> Result {
     if len > MAX_MEMBERS {
         return Err(GeoError::TooManyMembers.into());
     }
+    call.server.admit(0, len * MIN_MEMBER_BYTES)?;
     set.try_for_each_scored(|name, score| {
         let cell =
             Cell::from_score(score).ok_or_else(|| GeoError::NotAPosition(Printable::new(name)))?;

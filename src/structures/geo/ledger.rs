@@ -19,10 +19,17 @@ impl Ledger {
     #[inline]
     pub fn remove<T>(&mut self, vector: &mut Vec<T>, index: usize) -> T {
         let item = vector.remove(index);
-        if 3 * vector.len() < 2 * vector.capacity() {
-            self.fit(vector, vector.len());
-        }
+        self.trim(vector);
         item
+    }
+
+    #[inline]
+    pub fn resize<T: Clone>(&mut self, vector: &mut Vec<T>, len: usize, filler: T) {
+        if len > vector.capacity() {
+            self.fit(vector, len);
+        }
+        vector.resize(len, filler);
+        self.trim(vector);
     }
 
     /// Takes the second half off `vector`.
@@ -45,6 +52,13 @@ impl Ledger {
         let copies: Vec<_> = items.iter().map(|item| copy(item, self)).collect();
         self.bytes += footprint(&copies);
         copies
+    }
+
+    #[inline]
+    fn trim<T>(&mut self, vector: &mut Vec<T>) {
+        if 3 * vector.len() < 2 * vector.capacity() {
+            self.fit(vector, vector.len());
+        }
     }
 
     fn fit<T>(&mut self, vector: &mut Vec<T>, len: usize) {

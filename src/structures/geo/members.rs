@@ -1,114 +1,175 @@
 //! The members, numbered without gaps, in pages so that growth never moves them all.
+//!
+//! ```text
+//! slot:  cell (7) | name length (1) | name, padded to the longest in the page
+//! ```
 
+use super::grid::Cell;
 use super::ledger::Ledger;
-use super::record::{Packed, Placement};
-use crate::structures::memory::{Defragmenter, allocation_size};
+use super::record::{NEVER, Placement};
+use crate::structures::memory::{Defragmenter, footprint};
 use crate::structures::simd::prefetch;
 use std::mem;
-use std::ops::{Index, IndexMut};
 
 pub type Id = u32;
 
-const PAGE: usize = 512;
-const INLINE_BYTES: usize = 17;
-
-#[derive(Clone)]
-pub enum Member {
-    Inline { placement: Packed, len: u8, name: [u8; INLINE_BYTES] },
-    Boxed { placement: Packed, name: Box<[u8]> },
-}
-
-const _: () = assert!(size_of::<Member>() == 32);
-
-impl Member {
-    pub fn new(name: &[u8], placement: Placement) -> Self {
-        let (placement, mut inline) = (placement.pack(), [0; INLINE_BYTES]);
-        match inline.get_mut(..name.len()) {
-            Some(start) => start.copy_from_slice(name),
-            None => return Self::Boxed { placement, name: name.into() },
-        }
-        Self::Inline { placement, len: name.len() as u8, name: inline }
-    }
-
-    #[inline]
-    pub fn name(&self) -> &[u8] {
-        match self {
-            Self::Inline { len, name, .. } => &name[..*len as usize],
-            Self::Boxed { name, .. } => name,
-        }
-    }
-
-    #[inline]
-    pub fn placement(&self) -> Placement {
-        let (Self::Inline { placement, .. } | Self::Boxed { placement, .. }) = self;
-        Placement::unpack(placement)
-    }
-
-    pub fn place(&mut self, new: Placement) {
-        let (Self::Inline { placement, .. } | Self::Boxed { placement, .. }) = self;
-        *placement = new.pack();
-    }
-}
-
-/// The memory that a name takes outside its member.
-pub fn name_bytes(name: &[u8]) -> usize {
-    if name.len() > INLINE_BYTES { allocation_size(name.len()) } else { 0 }
-}
+const PAGE: usize = 1024;
+const CELL_BYTES: usize = 7;
+const HEAD_BYTES: usize = CELL_BYTES + 1;
+const MAX_INLINE_BYTES: usize = 48;
+/// The length in the slot of a name that is kept in `long_names`.
+const LONG: u8 = u8::MAX;
 
 #[derive(Default)]
 pub struct Members {
     /// None is empty, and all but the last are full.
-    pages: Vec<Vec<Member>>,
+    pages: Vec<Page>,
+    len: usize,
     ledger: Ledger,
+}
+
+#[derive(Default)]
+struct Page {
+    slots: Vec<u8>,
+    slot_bytes: usize,
+    /// These two reach only as far as a member has needed them.
+    deadlines: Vec<u64>,
+    long_names: Vec<Vec<u8>>,
+}
+
+fn page_and_slot(id: Id) -> (usize, usize) {
+    (id as usize / PAGE, id as usize % PAGE)
 }
 
 impl Members {
     pub fn len(&self) -> usize {
-        self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len())
+        self.len
     }
 
     pub fn heap_bytes(&self) -> usize {
         self.ledger.bytes
     }
 
-    pub fn push(&mut self, member: Member) -> Id {
-        let id = self.len();
-        if id.is_multiple_of(PAGE) {
-            self.ledger.insert(&mut self.pages, id / PAGE, Vec::new());
+    #[inline]
+    pub fn name(&self, id: Id) -> &[u8] {
+        let (page, slot) = page_and_slot(id);
+        let page = &self.pages[page];
+        let (head, name) = page.slots[slot * page.slot_bytes..].split_at(HEAD_BYTES);
+        match head[CELL_BYTES] {
+            LONG => &page.long_names[slot],
+            len => &name[..len.into()],
         }
-        self.ledger.bytes += name_bytes(member.name());
-        self.ledger.insert(&mut self.pages[id / PAGE], id % PAGE, member);
-        id as Id
     }
 
-    /// Removes a member, and gives its number to the last one.
-    pub fn swap_remove(&mut self, id: Id) -> Member {
-        let last = self.len() - 1;
-        let mut member = self.ledger.remove(&mut self.pages[last / PAGE], last % PAGE);
-        if last.is_multiple_of(PAGE) {
-            self.ledger.remove(&mut self.pages, last / PAGE);
-        }
-        if id as usize != last {
-            mem::swap(&mut member, &mut self[id]);
-        }
-        self.ledger.bytes -= name_bytes(member.name());
-        member
+    #[inline]
+    pub fn placement(&self, id: Id) -> Placement {
+        let (page, slot) = page_and_slot(id);
+        let (page, mut cell) = (&self.pages[page], [0; 8]);
+        cell[..CELL_BYTES].copy_from_slice(&page.slots[slot * page.slot_bytes..][..CELL_BYTES]);
+        let deadline = page.deadlines.get(slot).copied().unwrap_or(NEVER);
+        Placement { cell: Cell(u64::from_le_bytes(cell)), deadline }
     }
 
     #[inline]
     pub fn prefetch(&self, id: Id) {
-        prefetch(&self.pages[id as usize / PAGE], id as usize % PAGE);
+        let (page, slot) = page_and_slot(id);
+        prefetch(&self.pages[page].slots, slot * self.pages[page].slot_bytes);
+    }
+
+    pub fn place(&mut self, id: Id, Placement { cell, deadline }: Placement) {
+        let (page, slot) = page_and_slot(id);
+        let page = &mut self.pages[page];
+        page.slots[slot * page.slot_bytes..][..CELL_BYTES]
+            .copy_from_slice(&cell.0.to_le_bytes()[..CELL_BYTES]);
+        if let Some(place) = page.deadlines.get_mut(slot) {
+            *place = deadline;
+        } else if deadline != NEVER {
+            self.ledger.resize(&mut page.deadlines, slot + 1, NEVER);
+            page.deadlines[slot] = deadline;
+        }
+    }
+
+    pub fn push(&mut self, name: &[u8], placement: Placement) -> Id {
+        let id = self.len as Id;
+        let (page, slot) = page_and_slot(id);
+        if slot == 0 {
+            let empty = Page { slot_bytes: HEAD_BYTES, ..Page::default() };
+            self.ledger.insert(&mut self.pages, page, empty);
+        }
+        let page = &mut self.pages[page];
+        self.ledger.resize(&mut page.slots, (slot + 1) * page.slot_bytes, 0);
+        page.rename(slot, name, &mut self.ledger);
+        self.place(id, placement);
+        self.len += 1;
+        id
+    }
+
+    /// Removes a member, and gives its number to the last one.
+    pub fn swap_remove(&mut self, id: Id) {
+        self.len -= 1;
+        let last = self.len as Id;
+        if id != last {
+            let ((page, slot), name) = (page_and_slot(id), self.name(last).to_vec());
+            self.pages[page].rename(slot, &name, &mut self.ledger);
+            self.place(id, self.placement(last));
+        }
+        let (page, slot) = page_and_slot(last);
+        self.pages[page].truncate(slot, &mut self.ledger);
+        if slot == 0 {
+            self.ledger.remove(&mut self.pages, page);
+        }
     }
 
     pub fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
         defragmenter.relocate(&mut self.pages);
-        self.pages.iter_mut().for_each(|page| defragmenter.relocate(page));
-        for member in self.pages.iter_mut().flatten() {
-            if let Member::Boxed { name, .. } = member {
-                let mut bytes = mem::take(name).into_vec();
-                defragmenter.relocate(&mut bytes);
-                *name = bytes.into();
-            }
+        for page in &mut self.pages {
+            defragmenter.relocate(&mut page.slots);
+            defragmenter.relocate(&mut page.deadlines);
+            defragmenter.relocate(&mut page.long_names);
+            page.long_names.iter_mut().for_each(|name| defragmenter.relocate(name));
+        }
+    }
+}
+
+impl Page {
+    fn rename(&mut self, slot: usize, name: &[u8], ledger: &mut Ledger) {
+        self.free_long_name(slot, ledger);
+        if name.len() > MAX_INLINE_BYTES {
+            let len = self.long_names.len().max(slot + 1);
+            ledger.resize(&mut self.long_names, len, Vec::new());
+            self.long_names[slot] = ledger.copy(name, |byte, _| *byte);
+            self.slots[slot * self.slot_bytes + CELL_BYTES] = LONG;
+            return;
+        }
+        if HEAD_BYTES + name.len() > self.slot_bytes {
+            self.widen(HEAD_BYTES + name.len(), ledger);
+        }
+        let slot = &mut self.slots[slot * self.slot_bytes..];
+        slot[CELL_BYTES] = name.len() as u8;
+        slot[HEAD_BYTES..][..name.len()].copy_from_slice(name);
+    }
+
+    fn widen(&mut self, wide: usize, ledger: &mut Ledger) {
+        let narrow = mem::replace(&mut self.slot_bytes, wide);
+        let len = self.slots.len() / narrow;
+        ledger.resize(&mut self.slots, len * wide, 0);
+        for slot in (1..len).rev() {
+            self.slots.copy_within(slot * narrow..(slot + 1) * narrow, slot * wide);
+        }
+    }
+
+    /// Drops the last slot, whose index is `slot`.
+    fn truncate(&mut self, slot: usize, ledger: &mut Ledger) {
+        self.free_long_name(slot, ledger);
+        let (deadlines, long_names) = (self.deadlines.len(), self.long_names.len());
+        ledger.resize(&mut self.slots, slot * self.slot_bytes, 0);
+        ledger.resize(&mut self.deadlines, deadlines.min(slot), NEVER);
+        ledger.resize(&mut self.long_names, long_names.min(slot), Vec::new());
+    }
+
+    fn free_long_name(&mut self, slot: usize, ledger: &mut Ledger) {
+        if let Some(name) = self.long_names.get_mut(slot) {
+            ledger.bytes -= footprint(&mem::take(name));
         }
     }
 }
@@ -116,23 +177,7 @@ impl Members {
 impl Clone for Members {
     fn clone(&self) -> Self {
         let mut copy = Self::default();
-        self.pages.iter().flatten().for_each(|member| _ = copy.push(member.clone()));
+        (0..self.len as Id).for_each(|id| _ = copy.push(self.name(id), self.placement(id)));
         copy
-    }
-}
-
-impl Index<Id> for Members {
-    type Output = Member;
-
-    #[inline]
-    fn index(&self, id: Id) -> &Member {
-        &self.pages[id as usize / PAGE][id as usize % PAGE]
-    }
-}
-
-impl IndexMut<Id> for Members {
-    #[inline]
-    fn index_mut(&mut self, id: Id) -> &mut Member {
-        &mut self.pages[id as usize / PAGE][id as usize % PAGE]
     }
 }

@@ -29,16 +29,17 @@ pub use search::{Hit, Order, Query};
 pub use shape::Shape;
 pub use sphere::Position;
 
-use super::memory::{Budget, Defragmenter, OutOfMemory};
+use super::memory::{Budget, Defragmenter, OutOfMemory, allocation_size};
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
-use members::{Id, Member, Members};
+use members::{Id, Members};
 use record::{NEVER, Placement, Record};
-use tree::{Tie, Tree};
+use tree::{Entry, Tie, Tree};
 
 pub const MAX_MEMBERS: usize = Id::MAX as usize;
 
-/// A member with a short name and a lifetime, and its share of the trees, rounded up.
-const MEMBER_BYTES: usize = 80;
+/// What a member takes besides its name: at least, and with a lifetime and the most padding.
+pub const MIN_MEMBER_BYTES: usize = 28;
+const MAX_MEMBER_BYTES: usize = 128;
 
 /// The defragmenter cannot be interrupted, so larger indexes are left as they lie.
 const MAX_DEFRAGMENTED_BYTES: usize = 4 << 20;
@@ -78,7 +79,7 @@ impl Index {
     }
 
     pub fn cell_of(&self, name: &[u8], now_ms: u64) -> Option<Cell> {
-        let placement = self.members[self.find(name)?].placement();
+        let placement = self.members.placement(self.find(name)?);
         placement.is_live(now_ms).then_some(placement.cell)
     }
 
@@ -88,7 +89,7 @@ impl Index {
         names: impl Iterator<Item = &'a [u8]>,
         budget: &dyn Budget,
     ) -> Result<(), OutOfMemory> {
-        let extra = names.map(|name| MEMBER_BYTES + members::name_bytes(name)).sum();
+        let extra = names.map(|name| MAX_MEMBER_BYTES + allocation_size(name.len())).sum();
         // Weighing a large value is slow, so its own size is brought up once in each MiB.
         let held = self.heap_bytes();
         budget.admit(if (held + extra) >> 20 > held >> 20 { held } else { 0 }, extra)
@@ -97,7 +98,7 @@ impl Index {
     /// A member that has expired counts as absent. There must be room below [`MAX_MEMBERS`].
     pub fn add(&mut self, name: &[u8], new: Placement, when: Condition, now_ms: u64) -> Outcome {
         let id = self.find(name);
-        let old = id.map(|id| self.members[id].placement()).filter(|old| old.is_live(now_ms));
+        let old = id.map(|id| self.members.placement(id)).filter(|old| old.is_live(now_ms));
         let outcome = match (old, when) {
             (None, Condition::IfPresent) | (Some(_), Condition::IfAbsent) => Outcome::Unchanged,
             (Some(old), _) if old == new => Outcome::Unchanged,
@@ -112,34 +113,36 @@ impl Index {
 
     /// Returns whether the member was there. One that has expired is left for [`Self::reclaim`].
     pub fn remove(&mut self, name: &[u8], now_ms: u64) -> bool {
-        let id = self.find(name).filter(|&id| self.members[id].placement().is_live(now_ms));
-        id.map(|id| self.take(id)).is_some()
+        let id = self.find(name).filter(|&id| self.members.placement(id).is_live(now_ms));
+        id.map(|id| self.delete(id)).is_some()
     }
 
     /// Removes up to `most` members that have expired, and gives their names.
     pub fn reclaim(&mut self, most: usize, now_ms: u64) -> Vec<Vec<u8>> {
         let expired = self.members.len() - self.len(now_ms);
-        let take_oldest = |_| {
+        let delete_oldest = |_| {
             let oldest = self.by_deadline.entries_from(0).next()?;
-            Some(self.take(oldest.id).name().to_vec())
+            let name = self.members.name(oldest.id).to_vec();
+            self.delete(oldest.id);
+            Some(name)
         };
-        (0..expired.min(most)).map_while(take_oldest).collect()
+        (0..expired.min(most)).map_while(delete_oldest).collect()
     }
 
     /// Obeys a record, whatever the time.
     pub fn apply(&mut self, Record { name, placement }: Record) {
         match (self.find(name), placement) {
             (id, Some(placement)) => self.put(id, name, placement),
-            (Some(id), None) => _ = self.take(id),
+            (Some(id), None) => self.delete(id),
             (None, None) => (),
         }
     }
 
     /// Every stored member, by cell and then by name.
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
-        self.by_cell.entries_from(0).map(|entry| {
-            let member = &self.members[entry.id];
-            Record { name: member.name(), placement: Some(member.placement()) }
+        self.by_cell.entries_from(0).map(|Entry { id, .. }| Record {
+            name: self.members.name(id),
+            placement: Some(self.members.placement(id)),
         })
     }
 
@@ -152,9 +155,9 @@ impl Index {
                 return (entry.key, page);
             }
             previous = entry.key;
-            let member = &self.members[entry.id];
-            if member.placement().is_live(now_ms) {
-                page.push((member.name(), member.placement().cell));
+            let placement = self.members.placement(entry.id);
+            if placement.is_live(now_ms) {
+                page.push((self.members.name(entry.id), placement.cell));
             }
         }
         (0, page)
@@ -166,9 +169,14 @@ impl Index {
 
     /// `id` is the member's, if it is stored.
     fn put(&mut self, id: Option<Id>, name: &[u8], new: Placement) {
-        let old = id.map(|id| self.members[id].placement());
-        let id = id.unwrap_or_else(|| self.members.push(Member::new(name, new)));
-        self.members[id].place(new);
+        let old = id.map(|id| self.members.placement(id));
+        let id = match id {
+            Some(id) => {
+                self.members.place(id, new);
+                id
+            }
+            None => self.members.push(name, new),
+        };
         let tie = by_name(&self.members, name);
         match old {
             Some(old) if old.cell == new.cell => (),
@@ -185,9 +193,9 @@ impl Index {
         self.note_deadline(new.deadline, id);
     }
 
-    fn take(&mut self, id: Id) -> Member {
+    fn delete(&mut self, id: Id) {
         let (name, Placement { cell, deadline }) =
-            (self.members[id].name(), self.members[id].placement());
+            (self.members.name(id), self.members.placement(id));
         self.by_name.remove(hash(name), by_name(&self.members, name));
         self.by_cell.remove(cell.0, by_name(&self.members, name));
         self.forget_deadline(deadline, id);
@@ -196,11 +204,11 @@ impl Index {
         if last != id {
             self.renumber(last, id);
         }
-        self.members.swap_remove(id)
+        self.members.swap_remove(id);
     }
 
     fn renumber(&mut self, from: Id, to: Id) {
-        let (name, placement) = (self.members[from].name(), self.members[from].placement());
+        let (name, placement) = (self.members.name(from), self.members.placement(from));
         self.by_name.renumber(hash(name), by_name(&self.members, name), to);
         self.by_cell.renumber(placement.cell.0, by_name(&self.members, name), to);
         self.forget_deadline(placement.deadline, from);
@@ -227,7 +235,7 @@ fn hash(name: &[u8]) -> u32 {
 }
 
 fn by_name(members: &Members, name: &[u8]) -> impl Tie {
-    move |other: Id| members[other].name().cmp(name)
+    move |other: Id| members.name(other).cmp(name)
 }
 
 /// A whole batch shares a deadline, and ids compare without a visit to the members.

@@ -18,7 +18,7 @@ const VERSION: u8 = 1;
 const PIECE_BYTES: usize = 64 << 10;
 const REMOVED: Packed = [0xff; _];
 
-pub type Packed = [u8; 13];
+type Packed = [u8; 13];
 
 /// Where a member is, and until when.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -34,13 +34,13 @@ impl Placement {
     }
 
     #[inline]
-    pub(super) fn pack(self) -> Packed {
+    fn pack(self) -> Packed {
         let bytes = (u128::from(self.deadline) << 56 | u128::from(self.cell.0)).to_le_bytes();
         std::array::from_fn(|index| bytes[index])
     }
 
     #[inline]
-    pub(super) fn unpack(packed: &Packed) -> Self {
+    fn unpack(packed: &Packed) -> Self {
         let word = |start| u64::from_le_bytes(std::array::from_fn(|index| packed[start + index]));
         Self { cell: Cell(word(0) << 8 >> 8), deadline: word(5) >> 16 }
     }

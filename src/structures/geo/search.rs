@@ -81,8 +81,7 @@ impl Index {
             found: Vec::new(),
             arrivals: 0,
         };
-        let everything = self.by_cell.span().narrow(Run { first: 0, last: u64::MAX });
-        if let Some((span, run)) = everything.filter(|_| live > 0) {
+        if let Some((span, run)) = self.by_cell.span().narrow(search.region.run()) {
             search.visit(span, run, Overlap::Partial);
         }
         let mut found = if search.competitive { search.best.into_vec() } else { search.found };
@@ -90,7 +89,7 @@ impl Index {
             found.sort_unstable();
         }
         found.into_iter().map(|Candidate { rank, cell, id, .. }| Hit {
-            name: self.members[id].name(),
+            name: self.members.name(id),
             cell,
             haversine: f64::from_bits(query.directed(rank)),
         })
@@ -181,7 +180,7 @@ impl Search<'_> {
             return false;
         }
         let members = &self.index.members;
-        if self.now_ms.is_some_and(|now_ms| !members[id].placement().is_live(now_ms)) {
+        if self.now_ms.is_some_and(|now_ms| !members.placement(id).is_live(now_ms)) {
             return true;
         }
         members.prefetch(id);

@@ -1,5 +1,6 @@
 //! The area that a search is confined to.
 
+use super::grid::{Cell, Run};
 use super::polygon::Polygon;
 use super::sphere::{self, EARTH_RADIUS, Origin, Position, Rectangle, SLACK};
 
@@ -52,6 +53,20 @@ impl<'a> Region<'a> {
         let shortest = (position.lat.abs() + lat_reach).min(90.0).to_radians().cos();
         let lon_reach = 2.0 * (haversine.sqrt() / shortest).min(1.0).asin().to_degrees();
         Self { shape, origin, lon_reach, lat_reach, haversine }
+    }
+
+    /// The cells from the south-west to the north-east corner of the shape's reach, or all of them
+    /// where that crosses the antimeridian.
+    pub fn run(&self) -> Run {
+        let Position { lon, lat } = self.origin.position;
+        if lon.abs() + self.lon_reach >= 180.0 {
+            return Run { first: 0, last: u64::MAX };
+        }
+        let [first, last] = [-1.0, 1.0].map(|side| {
+            let lat = (lat + side * self.lat_reach).clamp(-90.0, 90.0);
+            Cell::containing(Position { lon: lon + side * self.lon_reach, lat }).0
+        });
+        Run { first, last }
     }
 
     /// The gap in longitude to `area`, if the shape may reach it.

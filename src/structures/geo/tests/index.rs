@@ -99,7 +99,8 @@ fn memory_is_asked_for_before_it_is_taken() {
     let full = awkward_index(&mut Rng::with_seed(3), names.len());
     let taken = full.heap_bytes();
     assert!(
-        admits(&Index::default(), taken).is_err() && admits(&Index::default(), 2 * taken).is_ok()
+        admits(&Index::default(), taken).is_err()
+            && admits(&Index::default(), 3 * taken / 2).is_ok()
     );
     assert!(admits(&full, 2 * taken).is_err());
 }

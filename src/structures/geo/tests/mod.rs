@@ -46,7 +46,7 @@ fn awkward_placement(random: &mut Rng) -> Placement {
 
 /// From empty to past what a member holds inline.
 fn name(number: usize) -> Vec<u8> {
-    number.to_string().repeat(number % 9 + number.min(1)).into()
+    number.to_string().repeat(number % 15 + number.min(1)).into()
 }
 
 fn awkward_index(random: &mut Rng, len: usize) -> Index {
