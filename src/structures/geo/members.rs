@@ -66,8 +66,13 @@ impl Members {
         let (page, slot) = page_and_slot(id);
         let (page, mut cell) = (&self.pages[page], [0; 8]);
         cell[..CELL_BYTES].copy_from_slice(&page.slots[slot * page.slot_bytes..][..CELL_BYTES]);
-        let deadline = page.deadlines.get(slot).copied().unwrap_or(NEVER);
-        Placement { cell: Cell(u64::from_le_bytes(cell)), deadline }
+        Placement { cell: Cell(u64::from_le_bytes(cell)), deadline: self.deadline(id) }
+    }
+
+    #[inline]
+    pub fn deadline(&self, id: Id) -> u64 {
+        let (page, slot) = page_and_slot(id);
+        self.pages[page].deadlines.get(slot).copied().unwrap_or(NEVER)
     }
 
     #[inline]

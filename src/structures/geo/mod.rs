@@ -33,7 +33,7 @@ use super::memory::{Budget, Defragmenter, OutOfMemory, allocation_size};
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use members::{Id, Members};
 use record::{NEVER, Placement, Record};
-use tree::{Entry, Tie, Tree};
+use tree::{Entry, Tie, Tree, undated};
 
 pub const MAX_MEMBERS: usize = Id::MAX as usize;
 
@@ -179,16 +179,10 @@ impl Index {
         };
         let tie = by_name(&self.members, name);
         match old {
-            Some(old) if old.cell == new.cell => (),
-            Some(old) => {
-                self.by_cell.remove(old.cell.0, tie);
-                self.by_cell.insert(new.cell.0, tie, id);
-            }
-            None => {
-                self.by_name.insert(hash(name), tie, id);
-                self.by_cell.insert(new.cell.0, tie, id);
-            }
+            Some(old) => self.by_cell.remove(old.cell.0, tie),
+            None => self.by_name.insert(hash(name), tie, id, undated),
         }
+        self.by_cell.insert(new.cell.0, tie, id, |id| self.members.deadline(id));
         self.forget_deadline(old.map_or(NEVER, |old| old.deadline), id);
         self.note_deadline(new.deadline, id);
     }
@@ -217,7 +211,7 @@ impl Index {
 
     fn note_deadline(&mut self, deadline: u64, id: Id) {
         if deadline != NEVER {
-            self.by_deadline.insert(deadline, by_id(id), id);
+            self.by_deadline.insert(deadline, by_id(id), id, undated);
         }
     }
 

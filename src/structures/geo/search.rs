@@ -1,5 +1,6 @@
 //! Searches read the tree of cells as a k-d tree: each bit of a cell's number halves a rectangle.
-//! A half is skipped if it is outside the shape, or cannot beat the members already found.
+//! A half is skipped if it is outside the shape, has expired, or cannot beat the members already
+//! found.
 
 use super::Index;
 use super::grid::{Cell, Run};
@@ -55,8 +56,9 @@ struct Search<'a> {
     index: &'a Index,
     query: &'a Query,
     region: Region<'a>,
-    /// `None` if no member has expired, which saves looking at each.
-    now_ms: Option<u64>,
+    now_ms: u64,
+    /// If not, there is no need to look at each member's deadline.
+    has_expired: bool,
     /// Whether a later candidate may displace an earlier one. If so they go to `best`.
     competitive: bool,
     best: BinaryHeap<Candidate>,
@@ -75,13 +77,14 @@ impl Index {
             index: self,
             query,
             region: Region::new(&query.shape, query.origin),
-            now_ms: (live < self.members.len()).then_some(now_ms),
+            now_ms,
+            has_expired: live < self.members.len(),
             competitive: query.order.is_some() && !query.any && query.count < live,
             best: BinaryHeap::new(),
             found: Vec::new(),
             arrivals: 0,
         };
-        if let Some((span, run)) = self.by_cell.span().narrow(search.region.run()) {
+        if let Some((span, run)) = self.by_cell.narrow(search.region.run(), now_ms) {
             search.visit(span, run, Overlap::Partial);
         }
         let mut found = if search.competitive { search.best.into_vec() } else { search.found };
@@ -114,18 +117,24 @@ impl Search<'_> {
                     }
                 }
             }
-            _ if run.first == run.last => self.visit_crowd(Cell(run.first), overlap),
+            _ if run.first == run.last => {
+                if let Some(rank) = self.rank(Cell(run.first), overlap) {
+                    self.offer_crowd(rank, span, run);
+                }
+            }
             _ => self.visit_halves(span, run, overlap),
         }
     }
 
-    /// However many members share a cell, only those that the answer takes are looked at.
-    fn visit_crowd(&mut self, cell: Cell, overlap: Overlap) {
-        let Some(rank) = self.rank(cell, overlap) else { return };
-        for entry in self.index.by_cell.entries_from(cell.0) {
-            if entry.key != cell.0 || !self.offer(rank, entry) {
-                break;
-            }
+    /// Offers the members of one cell, however many, until one is turned down.
+    fn offer_crowd(&mut self, rank: u64, span: Span, cell: Run) -> bool {
+        let now_ms = self.now_ms;
+        match span {
+            Span::Entries(entries) => entries.iter().all(|&entry| self.offer(rank, entry)),
+            Span::Children(children) => children
+                .iter()
+                .filter_map(|child| child.narrow(cell, now_ms))
+                .all(|(part, _)| self.offer_crowd(rank, part, cell)),
         }
     }
 
@@ -142,7 +151,7 @@ impl Search<'_> {
             let overlap =
                 if overlap == Overlap::Whole { overlap } else { self.region.overlap(&area) };
             if overlap != Overlap::None
-                && let Some((span, run)) = span.narrow(half)
+                && let Some((span, run)) = span.narrow(half, self.now_ms)
             {
                 self.visit(span, run, overlap);
             }
@@ -180,7 +189,7 @@ impl Search<'_> {
             return false;
         }
         let members = &self.index.members;
-        if self.now_ms.is_some_and(|now_ms| !members.placement(id).is_live(now_ms)) {
+        if self.has_expired && members.deadline(id) <= self.now_ms {
             return true;
         }
         members.prefetch(id);

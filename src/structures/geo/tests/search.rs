@@ -110,6 +110,30 @@ fn searches_equal_brute_force() {
 }
 
 #[test]
+fn searches_pass_over_the_expired_but_miss_no_member_that_was_renewed() {
+    let (mut random, mut index) = (Rng::with_seed(10), Index::default());
+    for now in 0..40_000 {
+        let name = name(random.usize(..3000));
+        let mut new = awkward_placement(&mut random);
+        new.cell = index.cell_of(&name, 0).filter(|_| random.bool()).unwrap_or(new.cell);
+        new.deadline = now + if random.u8(..50) == 0 { 3000 } else { 50 };
+        index.add(&name, new, Condition::Always, now);
+        if now / 5000 % 2 == 1 {
+            index.reclaim(2, now);
+        }
+        if now % 100 == 0 {
+            let origin = awkward_position(&mut random);
+            let (shape, oracle) = globe(&mut random, origin);
+            let (order, count) = (Some(Order::NearestFirst), [10, 999][random.usize(..2)]);
+            let query = Query { origin, shape, order, count, any: false };
+            index = if now % 1000 == 0 { index.clone() } else { index };
+            let found: Vec<_> = index.search(&query, now).map(|hit| hit.name).collect();
+            assert!(found == brute_force(&index, &query, oracle, now), "at {now}");
+        }
+    }
+}
+
+#[test]
 fn a_radius_reaches_a_member_at_exactly_that_distance() {
     let mut random = Rng::with_seed(8);
     let index = awkward_index(&mut random, 300);

@@ -3,9 +3,13 @@
 //! The caller orders the members that share a key, so a name is stored once however many trees
 //! it orders. No ordered-map crate offers that together with ranks and its own size in bytes.
 
-use super::grid::Run;
+mod span;
+
+pub use span::Span;
+
 use super::ledger::Ledger;
 use super::members::Id;
+use super::record::NEVER;
 use crate::structures::memory::Defragmenter;
 use crate::structures::simd::prefetch;
 use std::cmp::Ordering;
@@ -30,6 +34,15 @@ pub struct Entry<K: Key> {
 pub trait Tie: Fn(Id) -> Ordering + Copy {}
 impl<F: Fn(Id) -> Ordering + Copy> Tie for F {}
 
+/// Gives a member's deadline, or a later time.
+pub trait Deadlines: Fn(Id) -> u64 + Copy {}
+impl<F: Fn(Id) -> u64 + Copy> Deadlines for F {}
+
+/// For where it is not worth looking deadlines up.
+pub fn undated(_: Id) -> u64 {
+    NEVER
+}
+
 pub struct Tree<K: Key> {
     root: Node<K>,
     ledger: Ledger,
@@ -40,12 +53,24 @@ enum Node<K: Key> {
     Branch(Vec<Child<K>>),
 }
 
-/// A node that is not empty, and a summary that is always exact.
+/// A node that is not empty, and a summary of it.
 pub struct Child<K: Key> {
     first: Entry<K>,
     last_key: K,
     len: u32,
+    /// All its members have expired by then. A removal leaves this as it is; a split tightens it.
+    horizon: u64,
     node: Node<K>,
+}
+
+/// The place of a change to a leaf, and what the change means for the summaries above it.
+#[derive(Clone, Copy)]
+struct Edit<K, T, D> {
+    key: K,
+    tie: T,
+    growth: i32,
+    horizon: u64,
+    deadlines: D,
 }
 
 impl<K: Key> Default for Tree<K> {
@@ -79,27 +104,30 @@ impl<K: Key> Tree<K> {
         }
     }
 
-    pub fn insert(&mut self, key: K, tie: impl Tie, id: Id) {
-        self.edit(key, tie, 1, |leaf, after, ledger| ledger.insert(leaf, after, Entry { key, id }));
+    pub fn insert(&mut self, key: K, tie: impl Tie, id: Id, deadlines: impl Deadlines) {
+        let edit = Edit { key, tie, growth: 1, horizon: deadlines(id), deadlines };
+        self.edit(edit, |leaf, after, ledger| ledger.insert(leaf, after, Entry { key, id }));
     }
 
     /// The entry must be there.
     pub fn remove(&mut self, key: K, tie: impl Tie) {
-        self.edit(key, tie, -1, |leaf, after, ledger| _ = ledger.remove(leaf, after - 1));
+        let edit = Edit { key, tie, growth: -1, horizon: 0, deadlines: undated };
+        self.edit(edit, |leaf, after, ledger| _ = ledger.remove(leaf, after - 1));
     }
 
     /// The entry must be there, and its new number must not change its place.
     pub fn renumber(&mut self, key: K, tie: impl Tie, id: Id) {
-        self.edit(key, tie, 0, |leaf, after, _| leaf[after - 1].id = id);
+        let edit = Edit { key, tie, growth: 0, horizon: 0, deadlines: undated };
+        self.edit(edit, |leaf, after, _| leaf[after - 1].id = id);
     }
 
-    fn edit(&mut self, key: K, tie: impl Tie, growth: i32, change: impl Change<K>) {
+    fn edit(&mut self, edit: Edit<K, impl Tie, impl Deadlines>, change: impl Change<K>) {
         let Self { root, ledger } = self;
-        root.edit(key, tie, growth, change, ledger);
+        root.edit(edit, change, ledger);
         if root.width() > MAX_WIDTH {
             let (mut children, only) = (Vec::new(), mem::replace(root, Node::Leaf(Vec::new())));
-            ledger.insert(&mut children, 0, Child::new(only));
-            split(&mut children, 0, ledger);
+            ledger.insert(&mut children, 0, Child::new(only, NEVER));
+            split(&mut children, 0, edit.deadlines, ledger);
             *root = Node::Branch(children);
         } else if let Node::Branch(children) = root
             && children.len() == 1
@@ -163,29 +191,28 @@ impl<K: Key> Node<K> {
 
     fn edit(
         &mut self,
-        key: K,
-        tie: impl Tie,
-        growth: i32,
+        edit: Edit<K, impl Tie, impl Deadlines>,
         change: impl Change<K>,
         ledger: &mut Ledger,
     ) {
         match self {
             Self::Leaf(entries) => {
-                let after = place_after(entries, key, tie);
+                let after = place_after(entries, edit.key, edit.tie);
                 change(entries, after, ledger);
             }
             Self::Branch(children) => {
-                let mut index = child_for(children, key, tie);
+                let mut index = child_for(children, edit.key, edit.tie);
                 let child = &mut children[index];
-                child.node.edit(key, tie, growth, change, ledger);
-                child.len = child.len.wrapping_add_signed(growth);
+                child.node.edit(edit, change, ledger);
+                child.len = child.len.wrapping_add_signed(edit.growth);
+                child.horizon = child.horizon.max(edit.horizon);
                 (child.first, child.last_key) = child.node.ends();
                 if child.node.width() < MIN_WIDTH {
                     index = index.saturating_sub(1);
                     merge(children, index, ledger);
                 }
                 if children[index].node.width() > MAX_WIDTH {
-                    split(children, index, ledger);
+                    split(children, index, edit.deadlines, ledger);
                 }
             }
         }
@@ -210,9 +237,12 @@ impl<K: Key> Node<K> {
     fn copy(&self, ledger: &mut Ledger) -> Self {
         match self {
             Self::Leaf(entries) => Self::Leaf(ledger.copy(entries, |entry, _| *entry)),
-            Self::Branch(children) => Self::Branch(
-                ledger.copy(children, |child, ledger| Child::new(child.node.copy(ledger))),
-            ),
+            Self::Branch(children) => {
+                Self::Branch(ledger.copy(children, |child, ledger| Child {
+                    node: child.node.copy(ledger),
+                    ..*child
+                }))
+            }
         }
     }
 
@@ -228,13 +258,21 @@ impl<K: Key> Node<K> {
 }
 
 impl<K: Key> Child<K> {
-    fn new(node: Node<K>) -> Self {
+    fn new(node: Node<K>, horizon: u64) -> Self {
         let (first, last_key) = node.ends();
         let len = match &node {
             Node::Leaf(entries) => entries.len(),
             Node::Branch(children) => total_len(children),
         };
-        Self { first, last_key, len: len as u32, node }
+        Self { first, last_key, len: len as u32, horizon, node }
+    }
+
+    fn tighten_horizon(&mut self, deadlines: impl Deadlines) {
+        let latest = match &self.node {
+            Node::Leaf(entries) => entries.iter().map(|entry| deadlines(entry.id)).max(),
+            Node::Branch(children) => children.iter().map(|child| child.horizon).max(),
+        };
+        self.horizon = self.horizon.min(latest.unwrap_or(0));
     }
 }
 
@@ -242,13 +280,21 @@ fn total_len<K: Key>(children: &[Child<K>]) -> usize {
     children.iter().map(|child| child.len as usize).sum()
 }
 
-fn split<K: Key>(children: &mut Vec<Child<K>>, index: usize, ledger: &mut Ledger) {
+fn split<K: Key>(
+    children: &mut Vec<Child<K>>,
+    index: usize,
+    deadlines: impl Deadlines,
+    ledger: &mut Ledger,
+) {
     let left = &mut children[index];
-    let right = Child::new(match &mut left.node {
+    let half = match &mut left.node {
         Node::Leaf(entries) => Node::Leaf(ledger.split(entries)),
         Node::Branch(children) => Node::Branch(ledger.split(children)),
-    });
+    };
+    let mut right = Child::new(half, left.horizon);
     (left.len, left.last_key) = (left.len - right.len, left.node.ends().1);
+    left.tighten_horizon(deadlines);
+    right.tighten_horizon(deadlines);
     ledger.insert(children, index + 1, right);
 }
 
@@ -257,6 +303,7 @@ fn merge<K: Key>(children: &mut Vec<Child<K>>, index: usize, ledger: &mut Ledger
     let right = ledger.remove(children, index + 1);
     let left = &mut children[index];
     (left.len, left.last_key) = (left.len + right.len, right.last_key);
+    left.horizon = left.horizon.max(right.horizon);
     match (&mut left.node, right.node) {
         (Node::Leaf(entries), Node::Leaf(more)) => ledger.append(entries, more),
         (Node::Branch(children), Node::Branch(more)) => ledger.append(children, more),
@@ -297,55 +344,4 @@ fn place_after<K: Key>(entries: &[Entry<K>], key: K, tie: impl Tie) -> usize {
 #[inline]
 fn prefetch_all<T>(items: &[T]) {
     (0..items.len()).step_by(64 / size_of::<T>()).for_each(|index| prefetch(items, index));
-}
-
-/// The lowest stretch of one node that holds all the entries of a run of keys.
-#[derive(Clone, Copy)]
-pub enum Span<'a> {
-    Children(&'a [Child<u64>]),
-    Entries(&'a [Entry<u64>]),
-}
-
-impl Tree<u64> {
-    pub fn span(&self) -> Span<'_> {
-        Span::of(&self.root)
-    }
-}
-
-impl<'a> Span<'a> {
-    fn of(node: &'a Node<u64>) -> Self {
-        match node {
-            Node::Leaf(entries) => {
-                prefetch_all(entries);
-                Self::Entries(entries)
-            }
-            Node::Branch(children) => Self::Children(children),
-        }
-    }
-
-    /// The part that holds `run`, and the run without what is known to be vacant at its ends.
-    pub fn narrow(self, run: Run) -> Option<(Self, Run)> {
-        match self {
-            Self::Entries(entries) => {
-                let entries = &entries[entries.partition_point(|entry| entry.key < run.first)..];
-                let entries = &entries[..entries.partition_point(|entry| entry.key <= run.last)];
-                let run = Run { first: entries.first()?.key, last: entries.last()?.key };
-                Some((Self::Entries(entries), run))
-            }
-            Self::Children(all) => {
-                let rest = &all[all.partition_point(|child| child.last_key < run.first)..];
-                match &rest[..rest.partition_point(|child| child.first.key <= run.last)] {
-                    [] => None,
-                    [only] => Self::of(&only.node).narrow(run),
-                    children @ [low, .., high] => {
-                        let first = run.first.max(low.first.key);
-                        Some((
-                            Self::Children(children),
-                            Run { first, last: run.last.min(high.last_key) },
-                        ))
-                    }
-                }
-            }
-        }
-    }
 }
