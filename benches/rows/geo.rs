@@ -1,4 +1,4 @@
-//! The indexes are built once and serve every row, as a million stock members take seconds to add.
+//! The rows of an area share one pair of indexes, as a million stock members take seconds to add.
 
 use crate::bench::{Bench, median, rounds};
 use crate::harness::{Server, Setup, library};
@@ -57,10 +57,10 @@ impl Area {
     }
 }
 
-/// Our server and a stock one, each with a million members, and what adding each member cost.
+/// Our server and a stock one, each with a million members.
 struct Loaded {
     servers: [Server; 2],
-    nanoseconds: [f64; 2],
+    additions: [Pipeline; 2],
     bytes: [f64; 2],
 }
 
@@ -68,12 +68,14 @@ impl Loaded {
     fn new(area: Area) -> Self {
         let servers = [vec![library("sluicebox")], vec![]]
             .map(|modules| Setup { modules, ..Setup::bare() }.config("slowlog-max-len 0").start());
-        let used = || servers.each_ref().map(|server| server.client().info_number("used_memory"));
-        let (additions, before) = (area.additions(MEMBERS, 0), used());
-        let nanoseconds = [0, 1].map(|side| cost(&servers[side], &additions[side], MEMBERS));
-        let after = used();
-        let bytes = [0, 1].map(|side| (after[side] - before[side]) as f64 / MEMBERS as f64);
-        Self { servers, nanoseconds, bytes }
+        let additions = area.additions(MEMBERS, 0);
+        let bytes = [0, 1].map(|side| {
+            let used = || servers[side].client().info_number("used_memory");
+            let before = used();
+            additions[side].send(&servers[side]);
+            (used() - before) as f64 / MEMBERS as f64
+        });
+        Self { servers, additions, bytes }
     }
 
     /// The median cost of what `work` gives for each round: commands for each side, and their units.
@@ -107,7 +109,12 @@ pub fn run(bench: &mut Bench) {
                 bench.report(&name, against, measure(&loaded), None, goal);
             }
         };
-        row(".ADD by 100, new", "GEOADD", 2.0, &|loaded| loaded.nanoseconds);
+        row(".ADD by 100, new", "GEOADD", 2.0, &|loaded| {
+            loaded.time(|_| {
+                loaded.servers.iter().for_each(|server| server.client().ok("FLUSHALL"));
+                loaded.additions.clone().map(|additions| (additions, MEMBERS))
+            })
+        });
         row(" bytes a member", "a sorted set", 1.43, &|loaded| loaded.bytes);
         if area.name == CITY.name {
             row(".SEARCH nearest 10", "GEOSEARCH 5 km ASC COUNT 10", 500.0, &|loaded| {

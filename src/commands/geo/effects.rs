@@ -81,7 +81,7 @@ pub fn replay(call: &mut Call) -> Result {
     let mut key = call.db.write(call.args.required()?);
     let records = record::unpack(call.args.required()?.bytes())?;
     let index = index_with_room(&mut key, &records, &call.server)?;
-    records.iter().for_each(|&record| index.apply(record));
+    index.for_each_prefetched(&records, Index::apply);
     if index.stored_len() == 0 {
         key.delete();
     }

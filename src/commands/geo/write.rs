@@ -66,19 +66,19 @@ pub fn add(call: &mut Call) -> Result {
         records.push(placing(args.required()?.bytes(), cell, deadline)?);
     }
 
-    let (mut key, mut added) = (call.db.write(name), 0);
+    let mut key = call.db.write(name);
+    let (mut changes, mut added) = (Vec::with_capacity(records.len()), 0);
     if key.exists() || condition != Condition::IfPresent {
         let index = index_with_room(&mut key, &records, &call.server)?;
-        records.retain(|Record { name, placement }| {
-            let outcome = placement.map(|new| index.add(name, new, condition, now_ms));
+        index.for_each_prefetched(&records, |index, record| {
+            let outcome =
+                record.placement.map(|new| index.add(record.name, new, condition, now_ms));
             added += usize::from(outcome == Some(Outcome::Added));
-            outcome != Some(Outcome::Unchanged)
+            changes.extend((outcome != Some(Outcome::Unchanged)).then_some(record));
         });
-    } else {
-        records.clear();
     }
-    conclude(key, &records, &call.server, now_ms, c"geo.add")?;
-    call.reply.count(if counts_updates { records.len() } else { added });
+    conclude(key, &changes, &call.server, now_ms, c"geo.add")?;
+    call.reply.count(if counts_updates { changes.len() } else { added });
     Ok(())
 }
 

@@ -33,7 +33,7 @@ use super::memory::{Budget, Defragmenter, OutOfMemory, allocation_size};
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use members::{Id, Members};
 use record::{NEVER, Placement, Record};
-use tree::{Entry, Tie, Tree, undated};
+use tree::{Entry, LOOKAHEAD, Tie, Tree, undated};
 
 pub const MAX_MEMBERS: usize = Id::MAX as usize;
 
@@ -93,6 +93,19 @@ impl Index {
         // Weighing a large value is slow, so its own size is brought up once in each MiB.
         let held = self.heap_bytes();
         budget.admit(if (held + extra) >> 20 > held >> 20 { held } else { 0 }, extra)
+    }
+
+    /// Passes each record to `change`, having started to load what placing it will touch.
+    pub fn for_each_prefetched<'a>(
+        &mut self,
+        records: &[Record<'a>],
+        mut change: impl FnMut(&mut Self, Record<'a>),
+    ) {
+        for group in records.chunks(LOOKAHEAD) {
+            self.by_name.prefetch(group.iter().map(|record| hash(record.name)));
+            self.by_cell.prefetch(group.iter().filter_map(|record| Some(record.placement?.cell.0)));
+            group.iter().for_each(|&record| change(self, record));
+        }
     }
 
     /// A member that has expired counts as absent. There must be room below [`MAX_MEMBERS`].

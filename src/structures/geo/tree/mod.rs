@@ -12,12 +12,16 @@ use super::members::Id;
 use super::record::NEVER;
 use crate::structures::memory::Defragmenter;
 use crate::structures::simd::prefetch;
+use arrayvec::ArrayVec;
 use std::cmp::Ordering;
 use std::{iter, mem};
 
 /// The most entries in a leaf, or children in a branch. Tests get deep trees from few members.
 const MAX_WIDTH: usize = if cfg!(test) { 16 } else { 128 };
 const MIN_WIDTH: usize = MAX_WIDTH / 4;
+
+/// The most keys that are prefetched together.
+pub const LOOKAHEAD: usize = 16;
 
 pub trait Key: Copy + Ord {}
 impl Key for u32 {}
@@ -101,6 +105,25 @@ impl<K: Key> Tree<K> {
                     return ({ entry.key } == key && tie(entry.id).is_eq()).then_some(entry.id);
                 }
             }
+        }
+    }
+
+    /// Starts loading the leaves of `keys`. They go down a level at a time, so that their cache
+    /// misses overlap.
+    pub fn prefetch(&self, keys: impl Iterator<Item = K>) {
+        let mut paths: ArrayVec<_, LOOKAHEAD> = keys.map(|key| (key, &self.root)).collect();
+        while !paths.is_empty() {
+            paths.retain(|(key, node)| match node {
+                Node::Branch(children) => {
+                    let after = children.partition_point(|child| { child.first.key } <= *key);
+                    *node = &children[after.saturating_sub(1)].node;
+                    true
+                }
+                Node::Leaf(entries) => {
+                    prefetch_all(entries);
+                    false
+                }
+            });
         }
     }
 
