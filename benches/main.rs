@@ -10,6 +10,7 @@ mod rows {
     pub mod bits;
     pub mod bloom;
     pub mod distinct;
+    pub mod geo;
     pub mod limiter;
     pub mod slot;
 }
@@ -23,4 +24,5 @@ fn main() {
     rows::slot::run(&mut bench);
     rows::limiter::run(&mut bench);
     rows::distinct::run(&mut bench);
+    rows::geo::run(&mut bench);
 }

@@ -17,6 +17,7 @@ static FAMILIES: &[&host::Family] = &[
     &commands::distinct::FAMILY,
     &commands::bits::FAMILY,
     &commands::slot::FAMILY,
+    &commands::geo::FAMILY,
     &cluster::FAMILY,
 ];
 

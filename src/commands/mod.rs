@@ -4,6 +4,7 @@ pub mod bits;
 pub mod bloom;
 mod chunks;
 pub mod distinct;
+pub mod geo;
 mod lifetime;
 pub mod limiter;
 pub mod slot;

@@ -5,6 +5,7 @@ pub mod bitmap;
 pub mod bloom;
 pub mod chunked;
 pub mod distinct;
+pub mod geo;
 pub mod glob;
 pub mod limiter;
 pub mod memory;
