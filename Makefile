@@ -1,11 +1,12 @@
 # REDIS_SERVER picks the server for run, test and bench; without it, one is found or installed.
 PORT ?= 6379
 CLUSTER_PORT ?= 7001
+FUZZ_SECONDS ?= 600
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 MODULE := $(TARGET)/release/libsluicebox.so
 SERVER = REDIS_SERVER=$$(scripts/setup.sh server $(TARGET)) && export REDIS_SERVER
 
-.PHONY: build run cluster test bench lint docs clean
+.PHONY: build run cluster test soak fuzz bench lint docs clean
 
 build:
 	@scripts/setup.sh libclang
@@ -21,6 +22,15 @@ cluster: build
 test: build
 	$(SERVER) && RUST_TEST_THREADS=$${RUST_TEST_THREADS:-4} cargo test --locked $(TESTS)
 
+# The fault suite at length, with ten million random commands, and then the fuzzer.
+soak: build
+	$(SERVER) && SOAK=1 cargo test --locked --test server faults::
+	$(MAKE) fuzz
+
+fuzz:
+	@scripts/setup.sh libclang
+	$(SERVER) && scripts/fuzz.sh $(TARGET)/fuzz $(FUZZ_SECONDS)
+
 # REDISBLOOM and REDIS_CELL are paths to the peers' libraries. ROWS picks rows by a word in their names.
 bench: build
 	$(SERVER) && cargo bench --locked --bench versus -- $(ROWS)
@@ -28,7 +38,7 @@ bench: build
 lint:
 	@scripts/setup.sh libclang
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --all-features -- -D warnings
 
 # Rewrites docs/commands.md from the command table.
 docs:

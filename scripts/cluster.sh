@@ -2,8 +2,7 @@
 # Runs a throwaway cluster of $REDIS_SERVER until interrupted: cluster.sh MODULE FIRST_PORT
 set -eu
 module=$1 first=$2
-cli=$(PATH=$(dirname "$REDIS_SERVER"):$PATH && { command -v redis-cli || command -v valkey-cli; }) ||
-    { echo "make cluster needs redis-cli or valkey-cli." >&2; exit 1; }
+cli=$(scripts/setup.sh cli)
 ports=$(seq "$first" $((first + 5)))
 
 for port in $ports; do

@@ -3,6 +3,7 @@
 #
 #   setup.sh libclang      makes sure that bindgen finds libclang
 #   setup.sh server DIR    prints the path of a server, which may be a link made under DIR
+#   setup.sh cli           prints the path of the client that goes with $REDIS_SERVER
 set -eu
 
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -53,6 +54,10 @@ case "$1" in
 libclang)
     has cc || install_package build-essential gcc gcc build-base
     has_libclang || install_package libclang-dev clang-devel clang clang-dev
+    ;;
+cli)
+    PATH=$(dirname "$REDIS_SERVER"):$PATH
+    command -v redis-cli || command -v valkey-cli || { echo "This needs redis-cli or valkey-cli." >&2; exit 1; }
     ;;
 server)
     if [ -n "${REDIS_SERVER:-}" ]; then

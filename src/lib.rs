@@ -2,6 +2,9 @@
 
 mod cluster;
 mod commands;
+#[cfg(feature = "fuzz")]
+#[path = "../fuzz/driver.rs"]
+mod fuzz;
 #[allow(unsafe_code)]
 mod host;
 #[cfg(test)]
@@ -19,6 +22,8 @@ static FAMILIES: &[&host::Family] = &[
     &commands::slot::FAMILY,
     &commands::geo::FAMILY,
     &cluster::FAMILY,
+    #[cfg(feature = "fuzz")]
+    &fuzz::FAMILY,
 ];
 
 /// What one node of a cluster can ask another.

@@ -1,9 +1,7 @@
-//! Writes `docs/commands.md` from the command table, and fails when the page is stale.
+//! Writes the files that come from the command table, and fails when one is stale.
 
 use crate::FAMILIES;
 use crate::host::{Command, Family, LOAD};
-
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md");
 
 const INTRODUCTION: &str = "# Commands
 
@@ -53,13 +51,28 @@ fn page() -> String {
     page
 }
 
+/// Every command's name and typed syntax, from which the fault suite draws random commands.
+fn table() -> String {
+    let commands = FAMILIES
+        .iter()
+        .flat_map(|family| family.commands.iter().chain(family.internal))
+        .chain([&LOAD]);
+    commands
+        .map(|command| format!("{} {}\n", command.name.to_string_lossy(), command.syntax))
+        .collect()
+}
+
 #[test]
-fn the_command_page_is_current() {
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(PAGE, page()).unwrap();
+fn the_generated_files_are_current() {
+    for (file, content) in [("docs/commands.md", page()), ("tests/fixtures/commands.txt", table())]
+    {
+        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(&path, &content).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(path).unwrap() == content,
+            "{file} is stale: run `make docs`"
+        );
     }
-    assert!(
-        std::fs::read_to_string(PAGE).unwrap() == page(),
-        "docs/commands.md is stale: run `make docs`"
-    );
 }

@@ -205,6 +205,7 @@ fn bad_input_names_the_cause_and_changes_nothing() {
             ("BITS.STORE k FROM k NAND string", "AND, OR, XOR or DIFF, not 'NAND'"),
             ("BITS.STORE k OF string", "syntax error near 'OF'"),
             ("BITS.COUNT k AND", "wrong number of arguments"),
+            (&format!("BITS.RETENTION {}", items("k", 0..100_001)), "at most 100000 keys"),
             ("BITS.SCAN k x", "invalid cursor"),
             ("BITS.SCAN k 0 COUNT 0", "COUNT must be an integer from 1"),
             ("BITS.EXPORT k JSON", "ROARING32, ROARING64 or STRING, not 'JSON'"),

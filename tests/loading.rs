@@ -184,7 +184,7 @@ fn newer_servers_get_documentation_and_categories() {
             ("write", "sbx.load"),
         ] {
             assert!(
-                client.run(&format!("ACL CAT {category}")).split(' ').any(|name| name == command),
+                client.run(&format!("COMMAND INFO {command}")).contains(&format!("@{category}")),
                 "{command}"
             );
         }

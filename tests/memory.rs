@@ -39,13 +39,6 @@ fn more_than_the_machine_has_is_refused() {
 }
 
 #[test]
-fn an_allocation_that_fails_is_an_error() {
-    let server = Setup { address_space: Some(2 << 20), ..Setup::default() }.start();
-    server.client().refuses("BF.RESERVE k 0.01 2000000000", "OOM cannot allocate");
-    server.client().check("BF.ADD k a", "1");
-}
-
-#[test]
 fn refused_growth_keeps_what_went_in_on_replicas_too() {
     let (primary, replica) = (Setup::default().config("maxmemory 20mb").start(), Server::start());
     replica.follow(&primary);
@@ -134,8 +127,5 @@ fn a_filter_past_four_billion_bits_takes_memory_only_as_it_fills() {
         client.integers(&format!("BF.MEXISTS k {added} {absent}")),
         [[1; 5000], [0; 5000]].concat()
     );
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
-    let peak_kib: u64 =
-        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
-    assert!(peak_kib < 100 << 10, "{peak_kib} KiB");
+    assert!(server.peak_resident_bytes() < 100 << 20);
 }

@@ -21,10 +21,7 @@ fn assert_survives_restart(server: &mut Server) {
 
 fn rewrite_aof(client: &mut Client) {
     client.ok("BGREWRITEAOF");
-    wait_until("the rewrite has ended", || {
-        client.info("aof_rewrite_in_progress") == "0" && client.info("aof_rewrite_scheduled") == "0"
-    });
-    assert_eq!(client.info("aof_last_bgrewrite_status"), "ok");
+    client.wait_for_rewrite();
 }
 
 fn per_type(client: &mut Client, suffix: &str) -> Vec<(String, i64)> {

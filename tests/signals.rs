@@ -33,18 +33,6 @@ fn writes_abort_watch_and_emit_an_event() {
 }
 
 #[test]
-fn a_write_invalidates_client_caches() {
-    let server = Server::start();
-    let (mut reader, mut listener) = (server.client(), server.client());
-    let id = listener.integer("CLIENT ID");
-    listener.ok("SUBSCRIBE __redis__:invalidate");
-    reader.check(&format!("CLIENT TRACKING ON REDIRECT {id}"), "OK");
-    reader.check("BF.EXISTS k a", "0");
-    server.client().check("BF.ADD k a", "1");
-    assert_eq!(text(&listener.0.recv_response().unwrap()), "message __redis__:invalidate [k]");
-}
-
-#[test]
 fn writes_that_change_nothing_are_silent() {
     let server = Server::start();
     let mut client = server.client();

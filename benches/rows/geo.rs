@@ -1,6 +1,6 @@
 //! The rows of an area share one pair of indexes, as a million stock members take seconds to add.
 
-use crate::bench::{Bench, median, rounds};
+use crate::bench::{Bench, median, rounds, used_seconds};
 use crate::harness::{Server, Setup, library};
 use crate::pipeline::{Pipeline, batches};
 use fastrand::Rng;
@@ -91,13 +91,9 @@ impl Loaded {
 
 /// Server CPU in nanoseconds for each unit.
 fn cost(server: &Server, commands: &Pipeline, units: u64) -> f64 {
-    let seconds = || {
-        ["used_cpu_user_main_thread", "used_cpu_sys_main_thread"]
-            .map(|field| server.client().info(field).parse::<f64>().unwrap())
-    };
-    let before = seconds();
+    let before = used_seconds(&mut server.client());
     commands.send(server);
-    (seconds().iter().sum::<f64>() - before.iter().sum::<f64>()) * 1e9 / units as f64
+    (used_seconds(&mut server.client()) - before) * 1e9 / units as f64
 }
 
 pub fn run(bench: &mut Bench) {

@@ -141,3 +141,27 @@ pub async fn buffer(bytes: usize) -> Result<Buffer> {
     buffer.bytes.clear();
     Ok(buffer)
 }
+
+/// Gives messages to an exchange that has a call open, and reads the requests that come of them.
+#[cfg(feature = "fuzz")]
+pub fn receive_untrusted(messages: &[&[u8]]) {
+    let mut exchange = exchange::Exchange::new(u64::MAX, 1000, pool::Pool::new(1 << 20));
+    exchange.ask([0; 40], Message { body: vec![0; 50_000].into(), ..Message::default() }, 0);
+    for (message, now_ms) in messages.iter().zip((0..).step_by(70)) {
+        packet::Packet::read(&Bytes::copy_from_slice(message))
+            .into_iter()
+            .for_each(|packet| exchange.receive([0; 40], packet, now_ms));
+        exchange.tick(now_ms);
+        while let Some(event) = exchange.next_event() {
+            if let exchange::Event::Request(call, request) = event {
+                let names =
+                    Request::read(request).and_then(|(_, request)| read_names(&request.arguments));
+                exchange.respond(
+                    call,
+                    names.map(|_| vec![0; 50_000].into()).map_err(|error| error.to_string()),
+                );
+            }
+        }
+        while exchange.next_packet().is_some() {}
+    }
+}

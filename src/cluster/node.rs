@@ -44,7 +44,7 @@ static SERVICES: OnceLock<&[&Service]> = OnceLock::new();
 thread_local! {
     // Never dropped: at exit the server is in no state to be called.
     static NODE: ManuallyDrop<RefCell<Node>> = ManuallyDrop::new(RefCell::new(Node {
-        exchange: Exchange::new(bus::random_number(), 0, Pool::default()),
+        exchange: Exchange::new(bus::random_number(), 0, Pool::new(0)),
         started: Instant::now(),
         inbox: VecDeque::new(),
         inbox_bytes: 0,

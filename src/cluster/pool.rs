@@ -20,7 +20,7 @@ pub enum PoolError {
     OutOfMemory(#[from] OutOfMemory),
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Pool {
     pub limit: usize,
     held: Arc<AtomicUsize>,
@@ -32,6 +32,10 @@ pub struct Pool {
 const SPARE_SIZES: RangeInclusive<usize> = 4 << 20..=64 << 20;
 
 impl Pool {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, held: Arc::default(), spare: Arc::default() }
+    }
+
     pub fn held(&self) -> usize {
         self.held.load(Relaxed)
     }

@@ -15,9 +15,7 @@ fn id(node: usize) -> NodeId {
 }
 
 fn exchange(seed: u64, limit: usize) -> Exchange {
-    let mut pool = Pool::default();
-    pool.limit = limit;
-    Exchange::new(seed, TIMEOUT_MS, pool)
+    Exchange::new(seed, TIMEOUT_MS, Pool::new(limit))
 }
 
 /// A request for `response_len` bytes, padded to `len`.

@@ -101,6 +101,16 @@ impl<'a> Args<'a> {
         self.peek().is_some_and(|arg| arg.is(keyword)) && self.next().is_some()
     }
 
+    /// Fails if the arguments left are more keys than one command may name.
+    pub fn limit_keys(&self, arguments_per_key: usize) -> Result {
+        const MAX_KEYS: usize = 100_000;
+        if self.len() / arguments_per_key <= MAX_KEYS {
+            Ok(())
+        } else {
+            Err(HostError::TooManyKeys(MAX_KEYS).into())
+        }
+    }
+
     /// Fails if arguments are left.
     pub fn finish(&self) -> Result {
         if self.0.is_empty() { Ok(()) } else { Err(Error::Arity) }

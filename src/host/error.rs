@@ -60,6 +60,8 @@ pub(super) enum HostError {
     Interrupted,
     #[error("ERR this command needs the server's {0:?} command, which has been renamed")]
     MissingCommand(&'static CStr),
+    #[error("ERR a command takes at most {0} keys")]
+    TooManyKeys(usize),
     #[error("ERR key '{0}' is named twice")]
     RepeatedKey(Printable),
     #[error("ERR syntax error near '{0}'")]

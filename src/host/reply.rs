@@ -67,6 +67,11 @@ impl Reply<'_> {
         send!(self, RedisModule_ReplyWithNull());
     }
 
+    /// In RESP2, the null that stands where an array would.
+    pub fn null_array(&mut self) {
+        send!(self, RedisModule_ReplyWithNullArray());
+    }
+
     /// `value` written by `write`, or null.
     pub fn optional<T>(&mut self, value: Option<T>, write: impl FnOnce(&mut Self, T)) {
         match value {

@@ -1,5 +1,6 @@
 //! A connection that takes commands as text, and shows replies as text.
 
+use super::wait_until;
 use redis::{Connection, RedisResult, Value};
 use std::collections::HashMap;
 use std::path::Path;
@@ -152,6 +153,16 @@ impl Client {
     #[track_caller]
     pub fn info_number(&mut self, field: &str) -> i64 {
         self.info(field).parse().unwrap()
+    }
+
+    /// Waits until an AOF rewrite that was started or scheduled has succeeded.
+    pub fn wait_for_rewrite(&mut self) {
+        wait_until("the rewrite has ended", || {
+            ["aof_rewrite_scheduled", "aof_rewrite_in_progress"]
+                .iter()
+                .all(|field| self.info(field) == "0")
+        });
+        assert_eq!(self.info("aof_last_bgrewrite_status"), "ok");
     }
 
     /// Every cursor and chunk of a `SCANDUMP`, which calls `between` after each.

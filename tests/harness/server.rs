@@ -54,8 +54,6 @@ pub struct Setup {
     /// What follows each `loadmodule`.
     pub modules: Vec<String>,
     pub config: Vec<String>,
-    /// The size of the address space in KiB, as `ulimit -v` takes it.
-    pub address_space: Option<u64>,
     /// What the harness's clients authenticate with.
     pub password: Option<String>,
 }
@@ -77,7 +75,7 @@ impl Default for Setup {
 impl Setup {
     /// With no module and no debugging aids.
     pub fn bare() -> Self {
-        Self { modules: Vec::new(), config: Vec::new(), address_space: None, password: None }
+        Self { modules: Vec::new(), config: Vec::new(), password: None }
     }
 
     pub fn config(mut self, line: &str) -> Self {
@@ -161,6 +159,51 @@ impl Server {
             .iter()
             .try_for_each(|password| client.try_call(&format!("AUTH {password}"), &[]).map(drop))?;
         Ok(client)
+    }
+
+    /// A size from the process's status, in bytes.
+    fn status(&self, field: &str) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        status
+            .split_once(field)
+            .unwrap()
+            .1
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+            << 10
+    }
+
+    pub fn peak_resident_bytes(&self) -> u64 {
+        self.status("VmHWM:")
+    }
+
+    /// As `ulimit -v` does, leaving the process this much more than it has.
+    pub fn limit_address_space(&self, more_bytes: u64) {
+        let limit = format!("--as={}", self.status("VmSize:") + more_bytes);
+        assert!(
+            Command::new("prlimit")
+                .args(["--pid", &self.pid().to_string(), &limit])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    /// The AOF, whether it is one file or several.
+    pub fn aof(&self) -> Vec<u8> {
+        let parts = fs::read_dir(self.path("appendonlydir"))
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path());
+        let mut files: Vec<_> = parts
+            .chain([self.path("appendonly.aof")])
+            .filter(|file| file.extension().is_some_and(|extension| extension == "aof"))
+            .collect();
+        files.sort_by_key(|file| !file.to_string_lossy().contains(".base."));
+        files.iter().flat_map(|file| fs::read(file).unwrap_or_default()).collect()
     }
 
     pub fn is_running(&self) -> bool {
@@ -268,14 +311,15 @@ impl Server {
         config += &self.setup.config.join("\n");
         fs::write(self.path("redis.conf"), config).unwrap();
 
-        let limit =
-            self.setup.address_space.map_or(String::new(), |kib| format!("ulimit -v {kib} && "));
         let log = fs::File::options().create(true).append(true).open(self.path("log")).unwrap();
-        let mut shell = Command::new("sh");
-        shell
-            .args(["-c", &format!("{limit}exec \"$0\" \"$1\""), &program()])
-            .arg(self.path("redis.conf"));
-        shell.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
+        let mut server = Command::new(program());
+        server
+            .arg(self.path("redis.conf"))
+            .stdin(Stdio::null())
+            .stdout(log.try_clone().unwrap())
+            .stderr(log)
+            .spawn()
+            .unwrap()
     }
 }
 

@@ -12,6 +12,7 @@ pub type Retention = (u64, Vec<Option<u64>>);
 
 /// Reads `key [op key]...`. The first key is ORed into nothing.
 fn parse_terms<'a>(args: &mut Args<'a>) -> Result<Vec<(Op, Arg<'a>)>> {
+    args.limit_keys(2)?;
     let mut terms = vec![(Op::Or, args.required()?)];
     while let Some(word) = args.next() {
         let op =
@@ -86,6 +87,7 @@ pub fn store(call: &mut Call) -> Result {
 
 /// `BITS.RETENTION base day [day ...]`
 pub fn retention(call: &mut Call) -> Result {
+    call.args.limit_keys(1)?;
     if let Some(topology) = cluster::locate(call, call.args.clone())? {
         let names = call.args.bytes().map(<[u8]>::to_vec).collect();
         return call.defer(across::retention(topology, call.db.selected(), names), write_retention);

@@ -45,6 +45,7 @@ pub fn load_chunk(call: &mut Call) -> Result {
 /// `BF.MERGE destination source [source ...]`
 pub fn merge(call: &mut Call) -> Result {
     let destination = call.args.required()?;
+    call.args.limit_keys(1)?;
     let union = {
         let keys: Vec<Key> = call.args.clone().map(|name| call.db.read(name)).collect();
         let sources = keys.iter().zip(call.args.clone()).map(|(key, name)| {

@@ -82,6 +82,7 @@ impl Scattered {
 
 /// `HLL.COUNT key [key ...]`
 pub fn count(call: &mut Call) -> Result {
+    call.args.limit_keys(1)?;
     let count = |union: Union| union.finish().map_or(0, |counter| counter.count());
     if let Some(topology) = cluster::locate(call, call.args.clone())? {
         let keys = Scattered::new(topology, call);
@@ -99,6 +100,7 @@ pub fn count(call: &mut Call) -> Result {
 
 /// `HLL.MERGE destination [source ...]`
 pub fn merge(call: &mut Call) -> Result {
+    call.args.limit_keys(1)?;
     let topology = cluster::locate(call, call.args.clone())?;
     let destination = call.args.required()?;
     if let Some(topology) = topology {

@@ -16,19 +16,32 @@ pub fn card(call: &mut Call) -> Result {
 
 /// `GEO.POS key [member ...]`
 pub fn positions(call: &mut Call) -> Result {
-    describe_each(call, reply_position)
+    describe_each(call, reply_position, |reply| reply.null_array())
 }
 
 /// `GEO.HASH key [member ...]`
 pub fn hashes(call: &mut Call) -> Result {
-    describe_each(call, |reply, position| reply.bulk(geohash::stock_text(position)))
+    describe_each(
+        call,
+        |reply, position| reply.bulk(geohash::stock_text(position)),
+        |reply| reply.null(),
+    )
 }
 
-fn describe_each(call: &mut Call, describe: fn(&mut Reply, Position)) -> Result {
+fn describe_each(
+    call: &mut Call,
+    describe: fn(&mut Reply, Position),
+    missing: fn(&mut Reply),
+) -> Result {
     let key = call.db.read(call.args.required()?);
     let locate = locator(key.get()?);
     call.reply.array(call.args.len());
-    call.args.bytes().for_each(|name| call.reply.optional(locate(name), describe));
+    for name in call.args.bytes() {
+        match locate(name) {
+            Some(position) => describe(&mut call.reply, position),
+            None => missing(&mut call.reply),
+        }
+    }
     Ok(())
 }
 

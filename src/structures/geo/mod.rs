@@ -90,9 +90,7 @@ impl Index {
         budget: &dyn Budget,
     ) -> Result<(), OutOfMemory> {
         let extra = names.map(|name| MAX_MEMBER_BYTES + allocation_size(name.len())).sum();
-        // Weighing a large value is slow, so its own size is brought up once in each MiB.
-        let held = self.heap_bytes();
-        budget.admit(if (held + extra) >> 20 > held >> 20 { held } else { 0 }, extra)
+        budget.admit(self.heap_bytes(), extra)
     }
 
     /// Passes each record to `change`, having started to load what placing it will touch.
