@@ -4,6 +4,7 @@ mod bits;
 mod bloom;
 mod bloom_ageing;
 mod bloom_transfer;
+mod clients;
 mod cluster_faults;
 mod cluster_scan;
 mod cluster_sets;

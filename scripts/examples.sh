@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Runs the examples against a throwaway $REDIS_SERVER and a cluster of six: examples.sh TARGET_DIR FIRST_PORT
+set -euo pipefail
+. scripts/checks.sh
+target=$1 port=$2
+module=$target/release/libsluicebox.so
+
+start server 'Ready to accept' scripts/run.sh "$module" "$work" "$port" chosen
+start cluster 'The cluster is up' scripts/cluster.sh "$module" $((port + 1))
+
+for resp in 2 3; do
+    echo "RESP$resp"
+    server=redis://127.0.0.1:$port
+    export CLUSTER_URL="redis://127.0.0.1:$((port + 1))?protocol=$resp"
+    for example in examples/*.py; do
+        REDIS_URL="$server?protocol=$resp" "$target/venv/bin/python" "$example"
+    done
+    for example in examples/*.js; do
+        REDIS_URL=$server RESP=$resp node "$example"
+    done
+    "$target/debug/examples/cluster_scan"
+done

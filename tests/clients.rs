@@ -1,0 +1,94 @@
+//! What clients learn of our commands from the server. `make examples` runs the client libraries.
+
+use crate::harness::{Server, text};
+use redis::Value;
+use std::fs;
+use std::process::Command;
+
+/// Each command's name and syntax.
+fn commands() -> impl Iterator<Item = (&'static str, &'static str)> {
+    include_str!("fixtures/commands.txt").lines().map(|line| line.split_once(' ').unwrap())
+}
+
+/// Lettuce looks an `@Command` method up in `COMMAND`, by name in any case, and refuses it unless
+/// the arity allows its parameters. Java's libraries are not run, so this makes the same check.
+#[test]
+fn lettuce_would_accept_a_throttle_method() {
+    let server = Server::start();
+    for mut client in [server.client(), server.resp3_client()] {
+        let table = client.call("COMMAND", &[]);
+        let entries = table.as_sequence().unwrap().iter().map(|entry| entry.as_sequence().unwrap());
+        let mut entries =
+            entries.filter(|entry| text(&entry[0]).eq_ignore_ascii_case("CL.THROTTLE"));
+        let [_, Value::Int(arity), flags, first, last, step, ..] = entries.next().unwrap() else {
+            panic!("Lettuce skips an entry of under six fields");
+        };
+        // `CL.THROTTLE ?0 ?1 ?2 ?3 ?4`, and the same without the quantity.
+        for parameters in [5, 4] {
+            assert!(arity - 1 == parameters || (*arity < 0 && parameters >= -(arity + 1)));
+        }
+        assert!(text(flags).split(' ').any(|flag| flag == "write"));
+        assert_eq!([first, last, step], [&Value::Int(1); 3]);
+
+        // The method returns a `List<Long>`.
+        let reply = client.call("CL.THROTTLE k 15 30 60 1", &[]);
+        assert_eq!(reply, Value::Array([0, 16, 15, -1, 2].map(Value::Int).into()));
+        client.ok("DEL k");
+    }
+}
+
+/// What a real `redis-cli` prints, without its colours. It is slow to start, so it gets a batch.
+fn cli(server: &Server, arguments: &[&str], input: &str) -> String {
+    fs::write(server.path("input"), input).unwrap();
+    let mut cli = Command::new(Server::tool("redis-cli"));
+    cli.arg("-s").arg(server.path("socket")).args(arguments);
+    let output = cli.stdin(fs::File::open(server.path("input")).unwrap()).output().unwrap();
+    assert!(output.status.success(), "redis-cli {arguments:?}: {output:?}");
+    let coloured = String::from_utf8(output.stdout).unwrap();
+    let mut pieces = coloured.split('\x1b');
+    let plain = pieces.next().unwrap().to_owned();
+    pieces.fold(plain, |plain, piece| plain + piece.split_once('m').unwrap().1)
+}
+
+/// The keywords and arguments' names in order, each once, as `redis-cli` spells out repeats.
+fn names(syntax: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for word in syntax.split([' ', '[', ']', '<', '>', '|', '.']) {
+        let name = word.split(':').next().unwrap();
+        if !name.is_empty() && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
+}
+
+#[test]
+fn redis_cli_has_help_and_hints_for_every_command() {
+    if Server::version() < (7, 0) {
+        return;
+    }
+    let server = Server::start();
+    let questions: String = commands().map(|(name, _)| format!("HELP {name}\n")).collect();
+    let help = cli(&server, &[], &questions);
+    let help: Vec<_> = help.lines().map(str::trim).collect();
+
+    // Each line is what has been typed, and the hint that must follow it.
+    let mut hints = vec![
+        r#""CL.THROTTLE k 15 " "count period [quantity]""#.to_owned(),
+        r#""SLOT.SCAN 0 COUNT 5 TYPE " "type [MATCH pattern] [SLOT slot]""#.to_owned(),
+    ];
+    for (name, syntax) in commands() {
+        let (usage, summary) = help
+            .windows(2)
+            .find_map(|lines| Some((lines[0].strip_prefix(name)?.strip_prefix(' ')?, lines[1])))
+            .unwrap_or_else(|| panic!("no help for {name}"));
+        assert_eq!(names(usage), names(syntax), "{name}");
+        assert!(summary.starts_with("summary: ") && summary.ends_with('.'), "{name}: {summary}");
+        hints.push(format!(r#""{name} " "{usage}""#));
+    }
+    // Older versions show hints only on a terminal.
+    if Server::version() >= (7, 2) {
+        let report = cli(&server, &["--test_hint_file", "/dev/stdin"], &hints.join("\n"));
+        assert!(report.contains(&format!("SUCCESS: {0}/{0} passed", hints.len())), "{report}");
+    }
+}
