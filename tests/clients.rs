@@ -88,7 +88,7 @@ fn redis_cli_has_help_and_hints_for_every_command() {
     }
     // Older versions show hints only on a terminal.
     if Server::version() >= (7, 2) {
-        let report = cli(&server, &["--test_hint_file", "/dev/stdin"], &hints.join("\n"));
+        let report = cli(&server, &["--test_hint_file", "/dev/stdin"], &(hints.join("\n") + "\n"));
         assert!(report.contains(&format!("SUCCESS: {0}/{0} passed", hints.len())), "{report}");
     }
 }
