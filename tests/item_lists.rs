@@ -25,7 +25,7 @@ fn files_as_people_save_them_give_the_same_filter() {
     let digest = client.run("DEBUG DIGEST-VALUE clean");
     for file in [
         "a\nb\nc\n",
-        "a\nb\nc",
+        "a\nb\nc", "a \nb\t\r\n  \nc  ",
         "a\r\nb\r\nc\r\n",
         "\u{feff}a\r\nb\nc\r",
         "\n\r\na\n\nb\nc\n\n",

@@ -123,15 +123,14 @@ fn line_count(text: &[u8]) -> usize {
     memchr_iter(b'\n', text).count() + usize::from(is_unterminated(text))
 }
 
-/// Each line without its ending or a byte-order mark, blank ones included.
+/// Each line without a byte-order mark or the white space at its end, blank ones included.
 #[inline]
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     simd::positions(b'\n', text).chain(is_unterminated(text).then_some(text.len())).map(
         move |end| {
             let line = &text[std::mem::replace(&mut start, end + 1)..end];
-            let line = line.strip_suffix(b"\r").unwrap_or(line);
-            line.strip_prefix(UTF8_BOM).unwrap_or(line)
+            line.strip_prefix(UTF8_BOM).unwrap_or(line).trim_ascii_end()
         },
     )
 }
