@@ -9,6 +9,7 @@ mod cluster_scan;
 mod cluster_sets;
 mod distinct;
 mod documents;
+mod faults;
 mod geo;
 mod harness;
 mod item_lists;

@@ -1,0 +1,116 @@
+//! What a release stored opens whole in every later one.
+//!
+//! Each folder in `fixtures/formats` has an RDB, an AOF and what they must answer. None is ever
+//! changed. To add one, run this on Redis 6.2, whose files every server reads, with
+//! `RECORD_FORMATS` naming the new folder.
+
+use crate::harness::{Server, Setup};
+use crate::samples;
+use std::fs;
+use std::path::Path;
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats");
+
+fn record(folder: &Path) {
+    let server = Setup::default()
+        .config("appendonly yes")
+        .config("appendfsync always")
+        .config("aof-use-rdb-preamble no")
+        .start();
+    let mut client = server.client();
+    // The AOF has the values once as a rewrite leaves them, and once as they were propagated.
+    let mut keys = Vec::new();
+    for prefix in ["rewritten:", "propagated:"] {
+        for sample in samples::all() {
+            let key = format!("{prefix}{}", sample.name);
+            (sample.build)(&mut client, &key);
+            if client.integer(&format!("MEMORY USAGE {key}")) < 150_000 {
+                keys.push((sample, key))
+            } else {
+                client.ok(&format!("DEL {key}"))
+            }
+        }
+        if prefix == "rewritten:" {
+            client.ok("BGREWRITEAOF");
+            client.wait_for_rewrite();
+        }
+    }
+    let mut answers = String::new();
+    for (sample, key) in keys {
+        client.ok(&format!("PERSIST {key}"));
+        // Values that hold times answer differently as the years pass; their digests do not.
+        let holds_times = ["gcra", "window", "ageing", "geo-churned"]
+            .iter()
+            .any(|name| sample.name.contains(name));
+        for read in ["DEBUG DIGEST-VALUE {}", "TYPE {}"].iter().chain(if holds_times {
+            &[]
+        } else {
+            sample.reads
+        }) {
+            let command = read.replace("{}", &key);
+            answers += &format!("{command} => {:x}\n", fingerprint(&client.run(&command)));
+        }
+    }
+    client.ok("SAVE");
+    fs::create_dir_all(folder).unwrap();
+    fs::copy(server.path("dump.rdb"), folder.join("dump.rdb")).unwrap();
+    fs::write(folder.join("appendonly.aof"), server.aof()).unwrap();
+    fs::write(folder.join("answers.txt"), answers).unwrap();
+}
+
+/// Servers print a double with different numbers of digits.
+fn fingerprint(reply: &str) -> u64 {
+    let words = reply.split([' ', '[', ']']).map(|word| {
+        word.parse::<f64>()
+            .ok()
+            .filter(|_| word.contains('.'))
+            .map_or(word.into(), |number| format!("{number:.11e}"))
+    });
+    crc::Crc::<u64>::new(&crc::CRC_64_REDIS)
+        .checksum(words.collect::<Vec<_>>().join(" ").as_bytes())
+}
+
+#[test]
+fn every_recorded_format_opens() {
+    if let Ok(name) = std::env::var("RECORD_FORMATS") {
+        record(&Path::new(FOLDER).join(name));
+    }
+    let mut types_seen = std::collections::BTreeMap::<String, bool>::new();
+    for folder in fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path()) {
+        for (file, appendonly) in [("dump.rdb", "no"), ("appendonly.aof", "yes")] {
+            let mut server = Server::start();
+            server.stop();
+            fs::copy(folder.join(file), server.path(file)).unwrap();
+            // As a replica, here of itself, a server lets nothing expire.
+            server.setup = server
+                .setup
+                .clone()
+                .config(&format!("appendonly {appendonly}"))
+                .config(&format!("replicaof 127.0.0.1 {}", server.port));
+            server.restart();
+            let mut client = server.client();
+            for (command, expected) in fs::read_to_string(folder.join("answers.txt"))
+                .unwrap()
+                .lines()
+                .map(|line| line.split_once(" => ").unwrap())
+            {
+                let reply = client.run(command);
+                assert_eq!(
+                    format!("{:x}", fingerprint(&reply)),
+                    expected,
+                    "{}: {command} gave {reply:.300}",
+                    folder.join(file).display()
+                );
+            }
+            for (name, count) in
+                client.run("INFO sluicebox").lines().filter_map(|line| line.split_once("_values:"))
+            {
+                *types_seen.entry(name.into()).or_default() |= count != "0";
+            }
+        }
+    }
+    assert!(
+        !types_seen.is_empty() && types_seen.values().all(|seen| *seen),
+        "a type has no fixture: {types_seen:?}"
+    );
+}
