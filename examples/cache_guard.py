@@ -40,7 +40,7 @@ database.executemany("INSERT INTO products VALUES (?, ?)", [(n, n * 3) for n in 
 client = Redis.from_url(os.getenv("REDIS_URL", "redis://127.0.0.1:6379"))
 products = Products(client, database)
 products.build_filter()
-assert vars(client.bf().info(KEY))["capacity"] == 10_000
+assert 9900 < client.bf().card(KEY) <= 10_000
 
 assert all(products.price(n) is None for n in range(10_000, 12_000))
 wasted = products.queries

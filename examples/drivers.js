@@ -32,6 +32,6 @@ await sleep(100);
 
 const rides = await Promise.all(["ride:1", "ride:1", "ride:2", "ride:3"].map((ride) => dispatch(ride, louvre)));
 assert.deepEqual(rides, ["car:1 at 1.2 km", "duplicate", "car:2 at 3.2 km", "nobody"]);
-assert.equal((await redis.bf.info(RIDES)).numberOfInsertedItems, 3);
+assert.equal((await redis.bf.info(RIDES))["Number of items inserted"], 3);
 console.log(`drivers: ${rides.join(", ")}`);
 await redis.close();
