@@ -59,11 +59,40 @@ unsafe fn run(
     };
     let outcome = guard(|| {
         let command = ROWS[row].get().expect("only registered rows are called");
+        if command.counts_keys() {
+            // SAFETY: the context and the arguments outlive this callback.
+            if unsafe { report_keys(context, command, Args::from_raw(argv, argc)) } {
+                return Ok(());
+            }
+        }
         // Redis 6.2 does not know a module command's arity.
         if command.accepts(argc) { (command.handler)(&mut call) } else { Err(Error::Arity) }
     });
     call.reply.conclude(outcome);
     OK
+}
+
+/// Answers if the server is only asking where the keys are. Redis 6.2 always asks about counted
+/// keys, and later servers do when the count does not fit the key specification.
+///
+/// # Safety
+/// `context` must be that of the running command callback.
+#[cold]
+unsafe fn report_keys(context: *mut RedisModuleCtx, command: &Command, words: Args) -> bool {
+    let with_flags = offered!(RedisModule_KeyAtPosWithFlags);
+    // SAFETY: the context is alive, and the positions are within the arguments.
+    unsafe {
+        if api!(RedisModule_IsKeysPositionRequest(context)) == 0 {
+            return false;
+        }
+        for keys in command.keys {
+            keys.positions(words.0).for_each(|position| match with_flags {
+                Some(report) => report(context, position, keys.access.key_flags() as c_int),
+                None => api!(RedisModule_KeyAtPos(context, position)),
+            });
+        }
+    }
+    true
 }
 
 /// Returns false if the name is taken.
@@ -77,17 +106,20 @@ pub(super) fn register(
     let name = c_text(&name);
     let (first, last, step) = match command.keys {
         [] => (0, 0, 0),
+        [first, ..] if command.counts_keys() => (first.first, first.first, 1),
         [first @ last] | [first, .., last] => {
             (first.first, last.step.map_or(last.first, |_| -1), last.step.unwrap_or(1))
         }
     };
+    let asks = if command.counts_keys() { " getkeys-api" } else { "" };
+    let flags = c_text(&format!("{}{asks}", command.flags.to_string_lossy()));
     // SAFETY: the module is loading, and the server copies the strings.
     let status = unsafe {
         api!(RedisModule_CreateCommand(
             context,
             name.as_ptr(),
             Some(ENTRIES[row]),
-            command.flags.as_ptr(),
+            flags.as_ptr(),
             first,
             last,
             step

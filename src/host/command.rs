@@ -1,8 +1,9 @@
 //! The command table's rows. Registration, `COMMAND DOCS` and the manual all come from them.
 
-use super::{Call, Counter, Result, Setting, Sweeper, Type};
+use super::{Arg, Call, Counter, Result, Setting, Sweeper, Type};
 use redis_module::raw;
 use std::ffi::CStr;
+use std::ops::Range;
 
 /// Commands that are registered, skipped or turned off together, and what they rely on.
 pub struct Family {
@@ -75,6 +76,12 @@ impl Command {
     pub(super) fn accepts(&self, words: i32) -> bool {
         words == self.arity || (self.arity < 0 && words >= -self.arity)
     }
+
+    /// Whether the server must ask where the keys are.
+    #[inline]
+    pub(super) fn counts_keys(&self) -> bool {
+        self.keys.last().is_some_and(|keys| keys.counted)
+    }
 }
 
 /// A run of arguments that are keys.
@@ -82,6 +89,8 @@ pub struct Keys {
     pub first: i32,
     /// The distance to the next key, up to the end of the command; `None` for a single key.
     pub step: Option<i32>,
+    /// Whether the argument before the first says how many there are. Only the last run may.
+    pub counted: bool,
     pub access: Access,
 }
 
@@ -92,11 +101,27 @@ impl Keys {
     pub const UPDATE: &[Self] = &[Self::one(1, Access::Update)];
 
     pub const fn one(position: i32, access: Access) -> Self {
-        Self { first: position, step: None, access }
+        Self { first: position, step: None, counted: false, access }
     }
 
     pub const fn every(step: i32, first: i32, access: Access) -> Self {
-        Self { first, step: Some(step), access }
+        Self { first, step: Some(step), counted: false, access }
+    }
+
+    /// As many keys as the argument before `first` says. A handler must refuse a count that is not
+    /// from 1 to the number of arguments left before it opens any of them.
+    pub const fn counted(first: i32, access: Access) -> Self {
+        Self { first, step: None, counted: true, access }
+    }
+
+    /// Where a single key or a counted run stands among `words`, which start with the name.
+    pub(super) fn positions(&self, words: &[Arg]) -> Range<i32> {
+        let count = match words.get(self.first as usize - 1) {
+            Some(count) if self.counted => count.int().unwrap_or(0),
+            _ => 1,
+        };
+        let is_there = (1..=words.len() as i64 - i64::from(self.first)).contains(&count);
+        self.first..self.first + if is_there { count as i32 } else { 0 }
     }
 }
 
@@ -111,6 +136,13 @@ pub enum Access {
 }
 
 impl Access {
+    /// The flags of a key specification.
+    pub(super) fn key_flags(self) -> u32 {
+        let reads = self == Self::Read;
+        self.permission_flags()
+            | if reads { raw::REDISMODULE_CMD_KEY_RO } else { raw::REDISMODULE_CMD_KEY_RW }
+    }
+
     /// The key flags that ACLs look at.
     pub(super) fn permission_flags(self) -> u32 {
         match self {

@@ -1,7 +1,7 @@
 //! Describes a command to servers that keep `COMMAND DOCS` and key specifications.
 
 use super::syntax::{self, Argument, Kind};
-use super::{Access, Command, Keys, OK, c_text};
+use super::{Command, Keys, OK, c_text};
 use redis_module::raw::{
     self, RedisModuleCommand, RedisModuleCommandArg, RedisModuleCommandKeySpec,
 };
@@ -44,13 +44,15 @@ fn blank<T: Record>() -> T {
 
 fn key_spec(keys: &Keys) -> RedisModuleCommandKeySpec {
     let mut spec: RedisModuleCommandKeySpec = blank();
-    let mode = if keys.access == Access::Read {
-        raw::REDISMODULE_CMD_KEY_RO
-    } else {
-        raw::REDISMODULE_CMD_KEY_RW
-    };
-    spec.flags = (mode | keys.access.permission_flags()).into();
+    spec.flags = keys.access.key_flags().into();
     spec.begin_search_type = raw::RedisModuleKeySpecBeginSearchType_REDISMODULE_KSPEC_BS_INDEX;
+    if keys.counted {
+        spec.bs.index.pos = keys.first - 1;
+        spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_KEYNUM;
+        spec.fk.keynum.firstkey = 1;
+        spec.fk.keynum.keystep = 1;
+        return spec;
+    }
     spec.bs.index.pos = keys.first;
     spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_RANGE;
     spec.fk.range.lastkey = if keys.step.is_some() { -1 } else { 0 };

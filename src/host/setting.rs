@@ -3,7 +3,7 @@
 use super::panic::guard;
 use super::string::OwnedString;
 use super::{Arg, ERR, OK, Server, c_text};
-use redis_module::raw::{self, RedisModuleString};
+use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{self, null_mut};
@@ -17,8 +17,12 @@ pub struct Setting {
     pub borrowed: bool,
     pub domain: Domain,
     pub default: &'static str,
+    /// What `CONFIG SET` checks once all its values are in, and undoes them for.
+    constraint: Option<Constraint>,
     value: AtomicU64,
 }
+
+type Constraint = fn() -> Result<(), &'static str>;
 
 pub enum Domain {
     /// The least and the greatest value.
@@ -30,7 +34,19 @@ pub enum Domain {
 
 impl Setting {
     pub const fn new(name: &'static str, domain: Domain, default: &'static str) -> Self {
-        Self { name, alias: None, borrowed: false, domain, default, value: AtomicU64::new(0) }
+        Self {
+            name,
+            alias: None,
+            borrowed: false,
+            domain,
+            default,
+            constraint: None,
+            value: AtomicU64::new(0),
+        }
+    }
+
+    pub const fn constrained(self, constraint: Constraint) -> Self {
+        Self { constraint: Some(constraint), ..self }
     }
 
     pub const fn borrowed(self, alias: Option<&'static str>) -> Self {
@@ -98,7 +114,7 @@ impl Setting {
                     flags,
                     Some(get),
                     Some(set),
-                    None,
+                    self.constraint.and(Some(apply)),
                     setting,
                 )
             }
@@ -135,10 +151,29 @@ unsafe extern "C" fn set(
 ) -> c_int {
     // SAFETY: this is the pointer given at registration, and the text outlives the callback.
     let (setting, text) = unsafe { (&*setting.cast::<Setting>(), Arg::from_raw(text)) };
-    match guard(|| setting.set(text)) {
+    // SAFETY: the server provides the place.
+    unsafe { conclude(guard(|| setting.set(text)), error) }
+}
+
+unsafe extern "C" fn apply(
+    _context: *mut RedisModuleCtx,
+    setting: *mut c_void,
+    error: *mut *mut RedisModuleString,
+) -> c_int {
+    // SAFETY: this is the pointer given at registration, and the server provides the place.
+    unsafe { conclude((*setting.cast::<Setting>()).constraint.and_then(guard), error) }
+}
+
+/// # Safety
+/// `error` must be the place that the server gave a callback for its complaint.
+unsafe fn conclude(
+    outcome: Option<Result<(), impl AsRef<[u8]>>>,
+    error: *mut *mut RedisModuleString,
+) -> c_int {
+    match outcome {
         Some(Ok(())) => return OK,
-        // SAFETY: the server provides the place, and frees the string.
-        Some(Err(message)) => unsafe { *error = OwnedString::new(message.as_bytes()).into_raw() },
+        // SAFETY: the caller vouches for the place, and the server frees the string.
+        Some(Err(message)) => unsafe { *error = OwnedString::new(message.as_ref()).into_raw() },
         None => {}
     }
     ERR
