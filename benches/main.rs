@@ -9,6 +9,7 @@ mod rows {
     pub mod bloom;
     pub mod distinct;
     pub mod limiter;
+    pub mod sketches;
 }
 
 fn main() {
@@ -16,6 +17,7 @@ fn main() {
         std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect(),
     );
     rows::bloom::run(&mut bench);
+    rows::sketches::run(&mut bench);
     rows::limiter::run(&mut bench);
     rows::distinct::run(&mut bench);
 }

@@ -12,6 +12,10 @@ use std::ffi::c_int;
 
 static FAMILIES: &[&host::Family] = &[
     &commands::bloom::FAMILY,
+    &commands::cuckoo::FAMILY,
+    &commands::count_min::FAMILY,
+    &commands::top_k::FAMILY,
+    &commands::t_digest::FAMILY,
     &commands::limiter::FAMILY,
     &commands::distinct::FAMILY,
     &commands::slot::FAMILY,

@@ -79,15 +79,14 @@ where
         partial.load(cursor, chunk)?;
     } else if let Some(complete) = key.get_mut::<T>()? {
         let (offset, bytes) = complete.locate(cursor, chunk)?;
-        let place = complete.place(offset, bytes.len())?;
-        if place == bytes {
+        if complete.place(offset, bytes.len())? == bytes {
             return Ok(());
         }
         // A RedisBloom primary may have been in the middle of loading when it sent its snapshot.
         if !server.is_replaying() {
             return Err(ChunksError::AlreadyComplete.into());
         }
-        place.copy_from_slice(bytes);
+        complete.overwrite(offset, bytes)?;
     } else if T::is_header(cursor) {
         key.set(Partial::<T>::new(chunk, server)?)?;
     } else {

@@ -2,7 +2,11 @@
 
 pub mod bloom;
 mod chunks;
+pub mod count_min;
+pub mod cuckoo;
 pub mod distinct;
 mod lifetime;
 pub mod limiter;
 pub mod slot;
+pub mod t_digest;
+pub mod top_k;

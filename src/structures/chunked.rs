@@ -2,7 +2,7 @@
 //! arrays as one stream.
 
 use super::memory::{Budget, Defragmenter, FieldTooLong, OutOfMemory, footprint};
-use super::stored::{DecodeError, Reader, Stored, Writer, require};
+use super::stored::{DecodeError, Reader, Stored, Writer, copy_changed_pages, require};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -47,10 +47,15 @@ pub trait Chunked: Stored {
             .ok_or(ChunkError::BadOffset)?;
         array[start..].get_mut(..len).ok_or(ChunkError::TooBig)
     }
+
+    /// Puts `bytes` in their place.
+    fn overwrite(&mut self, offset: u64, bytes: &[u8]) -> Result<(), ChunkError> {
+        self.place(offset, bytes.len()).map(|place| copy_changed_pages(place, bytes))
+    }
 }
 
 /// The array that holds `offset` of the stream, and the position in it.
-fn rest_of_array<A>(
+pub fn rest_of_array<A>(
     arrays: impl Iterator<Item = A>,
     mut offset: u64,
     len: impl Fn(&A) -> usize,
@@ -72,6 +77,13 @@ pub enum ChunkError {
     BadOffset,
     #[error("ERR invalid chunk - Too big for current filter")]
     TooBig,
+    /// This and the next two are RedisBloom's wording for a cuckoo filter.
+    #[error("Invalid header")]
+    HeaderLength,
+    #[error("Couldn't create filter!")]
+    HeaderValues,
+    #[error("Couldn't load chunk!")]
+    Misfit,
     #[error("ERR too many chunks out of order: at most {MAX_GAPS} gaps may be open")]
     TooManyGaps,
     #[error("ERR the filter was replaced or aged during the dump; start again at cursor 0")]
@@ -113,7 +125,7 @@ impl<T: Chunked> Partial<T> {
     pub fn load(&mut self, cursor: u64, chunk: &[u8]) -> Result<(), ChunkError> {
         let value = self.value.as_mut().ok_or(ChunkError::BadData)?;
         let (start, bytes) = value.locate(cursor, chunk)?;
-        let place = value.place(start, bytes.len())?;
+        value.place(start, bytes.len())?;
         if bytes.is_empty() {
             return Ok(());
         }
@@ -129,7 +141,7 @@ impl<T: Chunked> Partial<T> {
         if self.gaps.len() - touched.len() + left_over.len() > MAX_GAPS {
             return Err(ChunkError::TooManyGaps);
         }
-        super::stored::copy_changed_pages(place, bytes);
+        value.overwrite(start, bytes)?;
         value.absorb(cursor, chunk);
         self.gaps.splice(touched, left_over);
         Ok(())

@@ -3,11 +3,16 @@
 pub mod batch;
 pub mod bloom;
 pub mod chunked;
+pub mod count_min;
+pub mod cuckoo;
 pub mod distinct;
 pub mod glob;
+pub mod grid;
 pub mod limiter;
 pub mod memory;
 pub mod murmur;
 pub mod simd;
 pub mod slot;
 pub mod stored;
+pub mod t_digest;
+pub mod top_k;

@@ -1,6 +1,7 @@
 //! A value of every stored type in each of its forms, for the tests that all of them must pass.
 
 mod basic;
+mod sketches;
 
 use crate::harness::{Client, Server};
 
@@ -16,7 +17,7 @@ pub struct Sample {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Sample> {
-    [basic::SAMPLES].into_iter().flatten()
+    [basic::SAMPLES, sketches::SAMPLES].into_iter().flatten()
 }
 
 /// Builds every sample in databases 0 and 3.

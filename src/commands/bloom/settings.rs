@@ -22,24 +22,4 @@ pub static CAPACITY: Setting =
         .borrowed(Some("INITIAL_SIZE"));
 pub static EXPANSION: Setting = Setting::new("bf-expansion-factor", EXPANSIONS, "2").borrowed(None);
 
-/// RedisBloom's other settings, accepted so that its configuration files still start a server.
-static CUCKOO: [Setting; 5] = [
-    Setting::new("cf-initial-size", Domain::Integer(2, MAX_INITIAL_SIZE), "1024").borrowed(None),
-    Setting::new("cf-bucket-size", Domain::Integer(1, 255), "2").borrowed(None),
-    Setting::new("cf-max-iterations", Domain::Integer(1, 65_535), "20").borrowed(None),
-    Setting::new("cf-expansion-factor", EXPANSIONS, "1").borrowed(None),
-    Setting::new("cf-max-expansions", Domain::Integer(1, 65_536), "32")
-        .borrowed(Some("CF_MAX_EXPANSIONS")),
-];
-
-pub static ALL: &[&Setting] = &[
-    &LAYOUT,
-    &ERROR_RATE,
-    &CAPACITY,
-    &EXPANSION,
-    &CUCKOO[0],
-    &CUCKOO[1],
-    &CUCKOO[2],
-    &CUCKOO[3],
-    &CUCKOO[4],
-];
+pub static ALL: &[&Setting] = &[&LAYOUT, &ERROR_RATE, &CAPACITY, &EXPANSION];

@@ -1,0 +1,266 @@
+//! `CMS.*`: count-min sketches, as a drop-in for RedisBloom's.
+
+use crate::host::{
+    Access, Arg, Args, Call, Command, DistinctKeys, Error, Family, Items, Keys, Native, Refusal,
+    Result, TypeOf,
+};
+use crate::structures::batch::BATCH;
+use crate::structures::count_min::{self, MergeError, Sketch};
+use crate::structures::grid::GridError;
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::iter;
+
+static SKETCH: TypeOf<Sketch> = TypeOf::new(c"CMSk-TYPE", "count_min");
+
+impl Native for Sketch {
+    fn native_type() -> &'static TypeOf<Self> {
+        &SKETCH
+    }
+}
+
+const MAX_SOURCES: usize = 10_000;
+
+/// Programs match on RedisBloom's texts, so those stay as they are.
+#[derive(Debug, thiserror::Error)]
+enum CmsError {
+    #[error("CMS: key already exists")]
+    Exists,
+    #[error("CMS: key does not exist")]
+    NotFound,
+    #[error("CMS: invalid {0}")]
+    Invalid(&'static str),
+    #[error("CMS: Insufficient memory to create the key")]
+    Impossible,
+    #[error("CMS: Cannot parse number")]
+    BadIncrement,
+    #[error("CMS: Number cannot be negative")]
+    NegativeIncrement,
+    #[error("CMS: INCRBY overflow")]
+    Saturated,
+    #[error("CMS: Number of keys must be positive")]
+    NoSources,
+    #[error("CMS: at most {MAX_SOURCES} keys can be merged at once")]
+    TooManySources,
+    #[error("CMS: wrong number of {0}")]
+    WrongNumber(&'static str),
+}
+
+impl Refusal for CmsError {}
+impl Refusal for MergeError {}
+impl Refusal for GridError {}
+
+pub static FAMILY: Family = Family {
+    name: "cms",
+    category: Some(c"cms"),
+    commands: &[
+        Command {
+            name: c"CMS.INITBYDIM",
+            arity: 4,
+            flags: c"write deny-oom",
+            categories: "write fast",
+            keys: Keys::INSERT,
+            syntax: "key width:int depth:int",
+            summary: "Creates a count-min sketch of the given size.",
+            handler: init_by_dimensions,
+        },
+        Command {
+            name: c"CMS.INITBYPROB",
+            arity: 4,
+            flags: c"write deny-oom",
+            categories: "write fast",
+            keys: Keys::INSERT,
+            syntax: "key error:double probability:double",
+            summary: "Creates a count-min sketch that exceeds the error with at most the given probability.",
+            handler: init_by_probability,
+        },
+        Command {
+            name: c"CMS.INCRBY",
+            arity: -4,
+            flags: c"write deny-oom",
+            categories: "write",
+            keys: Keys::UPDATE,
+            syntax: "key <item increment:int>...",
+            summary: "Adds to the counts of items. Returns their new estimates.",
+            handler: increment,
+        },
+        Command {
+            name: c"CMS.QUERY",
+            arity: -3,
+            flags: c"readonly",
+            categories: "read",
+            keys: Keys::READ,
+            syntax: "key item...",
+            summary: "Returns the estimated count of each item.",
+            handler: query,
+        },
+        Command {
+            name: c"CMS.MERGE",
+            arity: -4,
+            flags: c"write deny-oom",
+            categories: "write",
+            keys: &[Keys::one(1, Access::Update), Keys::counted(3, Access::Read)],
+            syntax: "destination:key numkeys:int source:key... [WEIGHTS weight:int...]",
+            summary: "Replaces a sketch's counts with the weighted sum of sketches of its size.",
+            handler: merge,
+        },
+        Command {
+            name: c"CMS.INFO",
+            arity: 2,
+            flags: c"readonly",
+            categories: "read fast",
+            keys: Keys::READ,
+            syntax: "key",
+            summary: "Returns a sketch's width, depth and total count.",
+            handler: info,
+        },
+    ],
+    borrowed_types: &[SKETCH.erased()],
+    ..Family::EMPTY
+};
+
+/// `CMS.INITBYDIM key width depth`
+fn init_by_dimensions(call: &mut Call) -> Result {
+    let positive = |arg: Arg, name| {
+        arg.int().filter(|&size| size > 0).map(|size| size as u64).ok_or(CmsError::Invalid(name))
+    };
+    create(call, c"cms.initbydim", |width, depth| {
+        Ok((positive(width, "width")?, positive(depth, "depth")?))
+    })
+}
+
+/// `CMS.INITBYPROB key error probability`
+fn init_by_probability(call: &mut Call) -> Result {
+    let fraction = |arg: Arg, name| {
+        arg.double().filter(|&value| 0.0 < value && value < 1.0).ok_or(CmsError::Invalid(name))
+    };
+    create(call, c"cms.initbyprob", |error, probability| {
+        let error = fraction(error, "overestimation value")?;
+        Ok(count_min::dimensions(error, fraction(probability, "prob value")?))
+    })
+}
+
+fn create(
+    call: &mut Call,
+    event: &CStr,
+    dimensions: impl FnOnce(Arg, Arg) -> Result<(u64, u64), CmsError>,
+) -> Result {
+    let mut key = call.db.write(call.args.required()?);
+    if key.exists() {
+        return Err(CmsError::Exists.into());
+    }
+    let (width, depth) = dimensions(call.args.required()?, call.args.required()?)?;
+    key.set(Sketch::new(width, depth, &call.server).map_err(|error| match error {
+        GridError::Dimensions => CmsError::Invalid("init arguments").into(),
+        _ if error.is_beyond_any_machine() => CmsError::Impossible.into(),
+        _ => Error::from(error),
+    })?)?;
+    call.server.propagate_verbatim();
+    key.commit(event);
+    call.reply.ok();
+    Ok(())
+}
+
+/// `CMS.INCRBY key item increment [item increment ...]`
+fn increment(call: &mut Call) -> Result {
+    let name = call.args.required()?;
+    let pairs = call.args.len() / 2;
+    if call.args.len() != 2 * pairs {
+        return Err(Error::Arity);
+    }
+    let mut key = call.db.write(name);
+    let sketch = key.get_mut::<Sketch>()?.ok_or(CmsError::NotFound)?;
+    let (mut items, mut increments) = (Vec::with_capacity(pairs), Vec::with_capacity(pairs));
+    while let Some(item) = call.args.next() {
+        let increment = call.args.required()?.int().ok_or(CmsError::BadIncrement)?;
+        increments.push(u64::try_from(increment).or(Err(CmsError::NegativeIncrement))?);
+        items.push(item.bytes());
+    }
+
+    call.reply.array(pairs);
+    for (items, increments) in items.chunks(BATCH).zip(increments.chunks(BATCH)) {
+        for &estimate in &sketch.add(items, increments)[..items.len()] {
+            // A replica takes an error in any part of a reply for a sign that it has diverged.
+            if estimate == u32::MAX && !call.server.is_replaying() {
+                call.reply.error(&CmsError::Saturated.into());
+            } else {
+                call.reply.count(estimate);
+            }
+        }
+    }
+    if increments.iter().any(|&increment| increment > 0) {
+        call.server.propagate_verbatim();
+        key.commit(c"cms.incrby");
+    }
+    Ok(())
+}
+
+/// `CMS.QUERY key item [item ...]`
+fn query(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let sketch = key.get::<Sketch>()?.ok_or(CmsError::NotFound)?;
+    call.reply.array(call.args.len());
+    Items::Listed(call.args.clone()).for_each_batch(|items| {
+        sketch.estimate(items)[..items.len()].iter().for_each(|&count| call.reply.count(count));
+    });
+    Ok(())
+}
+
+/// Reads `numkeys source ... [WEIGHTS weight ...]`. A source named twice has the sum of its weights.
+fn weighted_sources<'a>(args: &mut Args<'a>) -> Result<BTreeMap<&'a [u8], (Arg<'a>, i128)>> {
+    let count = args.required()?.int().ok_or(CmsError::Invalid("numkeys"))?;
+    let count =
+        usize::try_from(count).ok().filter(|&count| count > 0).ok_or(CmsError::NoSources)?;
+    let mut weights = args.clone();
+    let well_formed = weights.nth(count - 1).is_some()
+        && (weights.len() == 0 || (weights.accept("WEIGHTS") && weights.len() == count));
+    if !well_formed {
+        let weighted = args.any(|word| word.is("WEIGHTS"));
+        return Err(CmsError::WrongNumber(if weighted { "keys/weights" } else { "keys" }).into());
+    }
+    let mut sources = BTreeMap::new();
+    for name in args.take(count) {
+        let weight = weights.next().map_or(Some(1), Arg::int);
+        sources.entry(name.bytes()).or_insert((name, 0)).1 +=
+            i128::from(weight.ok_or(CmsError::Invalid("weight value"))?);
+    }
+    Ok(sources)
+}
+
+/// `CMS.MERGE destination numkeys source [source ...] [WEIGHTS weight [weight ...]]`
+fn merge(call: &mut Call) -> Result {
+    let destination = call.args.required()?;
+    let mut sources = weighted_sources(&mut call.args)?;
+    if sources.len() > MAX_SOURCES && !call.server.is_replaying() {
+        return Err(CmsError::TooManySources.into());
+    }
+    let own_weight = sources.remove(destination.bytes()).map_or(0, |(_, weight)| weight);
+
+    // With all the keys open together the sum is made in place, and takes no memory.
+    let names = iter::once(destination).chain(sources.values().map(|(name, _)| *name));
+    let mut source_keys = call.db.write_all(&DistinctKeys::new(names)?);
+    let mut key = source_keys.remove(0);
+    let sketch = key.get_mut::<Sketch>()?.ok_or(CmsError::NotFound)?;
+    let terms = source_keys.iter().zip(sources.values()).map(|(source, (_, weight))| {
+        Ok((source.get::<Sketch>()?.ok_or(CmsError::NotFound)?, *weight))
+    });
+    let changed = sketch.merge(own_weight, &terms.collect::<Result<Vec<_>>>()?)?;
+    drop(source_keys);
+    if changed {
+        call.server.propagate_verbatim();
+        key.commit(c"cms.merge");
+    }
+    call.reply.ok();
+    Ok(())
+}
+
+/// `CMS.INFO key`
+fn info(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let sketch = key.get::<Sketch>()?.ok_or(CmsError::NotFound)?;
+    call.reply.map(3);
+    call.reply.field(c"width").count(sketch.width());
+    call.reply.field(c"depth").count(sketch.depth());
+    call.reply.field(c"count").count(sketch.total());
+    Ok(())
+}

@@ -1,0 +1,176 @@
+//! Adding, looking up and deleting items.
+
+use super::create::Options;
+use super::error::CfError;
+use super::{DELETE, INSERT, settings, value};
+use crate::host::{Arg, Call, Items, KeyMut, Result, Server};
+use crate::structures::cuckoo::{self, Compaction, CuckooError, Filter, Print};
+use arrayvec::ArrayVec;
+use std::iter;
+
+fn max_tables() -> usize {
+    settings::MAX_TABLES.integer() as usize
+}
+
+/// The filter to add to, created if need be. The limit on its tables is checked only here, as in
+/// RedisBloom, and never for a command that a primary accepted.
+#[inline(always)]
+fn open<'k>(key: &'k mut KeyMut, options: &Options, server: &Server) -> Result<&'k mut Filter> {
+    let tables = value::filter(key)?.map(Filter::table_count);
+    if tables.unwrap_or(1) >= max_tables() && !server.is_replaying() {
+        return Err(CfError::TooManyTables.into());
+    }
+    if tables.is_none() {
+        options.create(key, server)?;
+    }
+    Ok(key.holding_mut().ok_or(CfError::NotFound)?)
+}
+
+/// Returns whether the item went in: with `only_new`, one that seems present does not.
+#[inline(always)]
+fn put(
+    filter: &mut Filter,
+    print: Print,
+    only_new: bool,
+    server: &Server,
+) -> Result<bool, CuckooError> {
+    if only_new && filter.contains(print) {
+        return Ok(false);
+    }
+    if !filter.insert(print) {
+        if !server.is_replaying() {
+            filter.check_copies(print, max_tables())?;
+        }
+        filter.grow_for(print, server)?;
+    }
+    Ok(true)
+}
+
+/// `CF.ADD key item` and `CF.ADDNX key item`
+pub fn add<const ONLY_NEW: bool>(call: &mut Call) -> Result {
+    let mut key = call.db.write(call.args.required()?);
+    let print = Print::of(call.args.required()?.bytes());
+    // A new filter has room, so a creation is never followed by a refusal.
+    let filter = open(&mut key, &Options::default(), &call.server)?;
+    let added = put(filter, print, ONLY_NEW, &call.server)?;
+    if added {
+        call.server.propagate_verbatim();
+        key.commit(if ONLY_NEW { c"cf.addnx" } else { c"cf.add" });
+    }
+    call.reply.boolean(added);
+    Ok(())
+}
+
+/// `CF.INSERT` and `CF.INSERTNX key [option ...] ITEMS item [item ...]`
+pub fn insert<const ONLY_NEW: bool>(call: &mut Call) -> Result {
+    let (name, server) = (call.args.required()?, &call.server);
+    let options = Options::of_insert(&mut call.args, server)?;
+    let mut key = call.db.write(name);
+    let filter = open(&mut key, &options, server)?;
+
+    call.reply.array(call.args.len());
+    let (mut prints, mut outcomes) = (ArrayVec::new(), Vec::with_capacity(call.args.len()));
+    Items::Listed(call.args.clone()).for_each_batch(|items| {
+        cuckoo::prints(items, &mut prints);
+        filter.prepare(&prints);
+        // What is present stays so. The rest may yet be added by an earlier item of the batch.
+        let present = if ONLY_NEW { filter.contains_each(&prints) } else { 0 };
+        for (index, &print) in prints.iter().enumerate() {
+            let is_present = present >> index & 1 == 1;
+            let outcome = if is_present { Ok(false) } else { put(filter, print, ONLY_NEW, server) };
+            match outcome {
+                Ok(added) if ONLY_NEW => call.reply.integer(added.into()),
+                Ok(added) => call.reply.boolean(added),
+                Err(CuckooError::Full) if ONLY_NEW || !server.sends_maps() => {
+                    call.reply.integer(-1)
+                }
+                Err(CuckooError::Full) => call.reply.boolean(false),
+                Err(cause) => call.reply.error(&cause.into()),
+            }
+            outcomes.push(outcome.ok());
+        }
+    });
+    if outcomes.contains(&Some(true)) {
+        if outcomes.contains(&None) {
+            propagate_added(name, call.args.bytes().zip(outcomes), server);
+        } else {
+            server.propagate_verbatim();
+        }
+        key.commit(if ONLY_NEW { c"cf.insertnx" } else { c"cf.insert" });
+    }
+    Ok(())
+}
+
+/// Propagates only the items that went in: a replica would not refuse to grow for the others.
+#[cold]
+fn propagate_added<'a>(
+    name: Arg,
+    outcomes: impl Iterator<Item = (&'a [u8], Option<bool>)>,
+    server: &Server,
+) {
+    let added = outcomes.filter(|(_, added)| *added == Some(true)).map(|(item, _)| item);
+    server.propagate(INSERT, name, &iter::once(&b"ITEMS"[..]).chain(added).collect::<Vec<_>>());
+}
+
+/// `CF.EXISTS key item`
+pub fn exists(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let print = Print::of(call.args.required()?.bytes());
+    call.reply.boolean(value::filter(&key)?.is_some_and(|filter| filter.contains(print)));
+    Ok(())
+}
+
+/// `CF.MEXISTS key item [item ...]`
+pub fn exists_many(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let (filter, mut prints) = (value::filter(&key)?, ArrayVec::new());
+    call.reply.array(call.args.len());
+    Items::Listed(call.args.clone()).for_each_batch(|items| {
+        cuckoo::prints(items, &mut prints);
+        let present = filter.map_or(0, |filter| filter.contains_each(&prints));
+        (0..items.len()).for_each(|index| call.reply.boolean(present >> index & 1 == 1));
+    });
+    Ok(())
+}
+
+/// `CF.COUNT key item`
+pub fn count(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let print = Print::of(call.args.required()?.bytes());
+    call.reply.count(value::filter(&key)?.map_or(0, |filter| filter.count(print)));
+    Ok(())
+}
+
+/// `CF.DEL key item`. One that leads to a slice of compaction is propagated as `SBX.CFDEL`. So if
+/// this is replayed, the primary compacted the whole filter or nothing.
+pub fn delete(call: &mut Call) -> Result {
+    remove(call, |server| !server.is_replaying())
+}
+
+/// `SBX.CFDEL key item`
+pub fn delete_in_bounded_time(call: &mut Call) -> Result {
+    remove(call, |_| true)
+}
+
+#[inline(always)]
+fn remove(call: &mut Call, may_slice: fn(&Server) -> bool) -> Result {
+    let (name, item) = (call.args.required()?, call.args.required()?.bytes());
+    let mut key = call.db.write(name);
+    let filter = value::filter_mut(&mut key)?.ok_or(CfError::NothingToDeleteFrom)?;
+    let removed = filter.remove(Print::of(item));
+    if removed {
+        let due = filter.compaction_due();
+        if due == Some(Compaction::Sliced) && may_slice(&call.server) {
+            filter.compact_slice();
+            call.server.propagate(DELETE.name, name, &[item]);
+        } else {
+            if due.is_some() {
+                filter.compact_after_deletes();
+            }
+            call.server.propagate_verbatim();
+        }
+        key.commit(c"cf.del");
+    }
+    call.reply.boolean(removed);
+    Ok(())
+}

@@ -1,0 +1,183 @@
+//! `CF.*`: cuckoo filters, as a drop-in for RedisBloom's.
+
+mod create;
+mod error;
+mod items;
+mod settings;
+mod value;
+
+use crate::host::{Command, Family, Keys};
+use std::ffi::CStr;
+
+pub static FAMILY: Family = Family {
+    name: "cf",
+    category: Some(c"cuckoo"),
+    commands: COMMANDS,
+    internal: &[CREATE, DELETE],
+    types: &[value::PARTIAL.erased()],
+    borrowed_types: &[value::FILTER.erased()],
+    settings: settings::ALL,
+    ..Family::EMPTY
+};
+
+const INSERT: &CStr = c"CF.INSERT";
+const LOAD_CHUNK: &CStr = c"CF.LOADCHUNK";
+
+const COMMANDS: &[Command] = &[
+    Command {
+        name: c"CF.RESERVE",
+        arity: -3,
+        flags: c"write deny-oom",
+        categories: "write fast",
+        keys: Keys::INSERT,
+        syntax: "key capacity:int [BUCKETSIZE bucket_size:int] [MAXITERATIONS max_iterations:int] [EXPANSION expansion:int]",
+        summary: "Creates an empty cuckoo filter.",
+        handler: create::reserve,
+    },
+    Command {
+        name: c"CF.ADD",
+        arity: 3,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key item",
+        summary: "Adds a copy of an item, creating the filter if need be.",
+        handler: items::add::<false>,
+    },
+    Command {
+        name: c"CF.ADDNX",
+        arity: 3,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key item",
+        summary: "Adds an item unless it seems present, creating the filter if need be. Returns whether it did.",
+        handler: items::add::<true>,
+    },
+    Command {
+        name: INSERT,
+        arity: -4,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key [CAPACITY capacity:int] [NOCREATE] <ITEMS item...>",
+        summary: "Adds a copy of each item, creating the filter if need be. Returns whether each went in.",
+        handler: items::insert::<false>,
+    },
+    Command {
+        name: c"CF.INSERTNX",
+        arity: -4,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key [CAPACITY capacity:int] [NOCREATE] <ITEMS item...>",
+        summary: "Adds the items that seem absent, creating the filter if need be. Returns 1, 0 or -1 (full) for each.",
+        handler: items::insert::<true>,
+    },
+    Command {
+        name: c"CF.EXISTS",
+        arity: 3,
+        flags: c"readonly fast",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key item",
+        summary: "Returns whether an item may be present. A missing filter is empty.",
+        handler: items::exists,
+    },
+    Command {
+        name: c"CF.MEXISTS",
+        arity: -3,
+        flags: c"readonly fast",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key item...",
+        summary: "Returns whether each item may be present. A missing filter is empty.",
+        handler: items::exists_many,
+    },
+    Command {
+        name: c"CF.COUNT",
+        arity: 3,
+        flags: c"readonly fast",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key item",
+        summary: "Returns at least the number of copies of an item.",
+        handler: items::count,
+    },
+    Command {
+        name: c"CF.DEL",
+        arity: 3,
+        flags: c"write fast",
+        categories: "write",
+        keys: Keys::UPDATE,
+        syntax: "key item",
+        summary: "Deletes one copy of an item. Returns whether there was one.",
+        handler: items::delete,
+    },
+    Command {
+        name: c"CF.COMPACT",
+        arity: 2,
+        flags: c"write",
+        categories: "write",
+        keys: Keys::UPDATE,
+        syntax: "key",
+        summary: "Moves items to older sub-filters, and drops the newest ones if that empties them.",
+        handler: value::compact,
+    },
+    Command {
+        name: c"CF.INFO",
+        arity: 2,
+        flags: c"readonly fast",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key",
+        summary: "Returns a filter's size, shape and numbers of items and deletes.",
+        handler: value::info,
+    },
+    Command {
+        name: c"CF.DEBUG",
+        arity: 2,
+        flags: c"readonly fast",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key",
+        summary: "Returns a line about the filter.",
+        handler: value::debug,
+    },
+    Command {
+        name: c"CF.SCANDUMP",
+        arity: 3,
+        flags: c"readonly fast",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key cursor:int",
+        summary: "Returns the next cursor and chunk of a filter's dump. The cursor is 0 at the start and the end.",
+        handler: value::scan_dump,
+    },
+    Command {
+        name: LOAD_CHUNK,
+        arity: 4,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key cursor:int chunk",
+        summary: "Loads a cursor and chunk that CF.SCANDUMP returned.",
+        handler: value::load_chunk,
+    },
+];
+
+const CREATE: Command = Command::internal(
+    c"SBX.CFNEW",
+    6,
+    "key capacity:int bucket_size:int max_iterations:int expansion:int",
+    "Creates a cuckoo filter with every parameter spelled out.",
+    create::replay,
+);
+
+const DELETE: Command = Command::internal(
+    c"SBX.CFDEL",
+    3,
+    "key item",
+    "Deletes an item from a cuckoo filter, and compacts no more than a slice of it.",
+    items::delete_in_bounded_time,
+);

@@ -1,0 +1,167 @@
+//! `TDIGEST.*`: quantiles of a stream of numbers, as a drop-in for RedisBloom's.
+
+mod change;
+mod error;
+mod query;
+
+use crate::host::{Access, Command, Family, Keys, Native, TypeOf};
+use crate::structures::t_digest::Digest;
+
+static DIGEST: TypeOf<Digest> = TypeOf::new(c"TDIS-TYPE", "t_digest");
+
+impl Native for Digest {
+    fn native_type() -> &'static TypeOf<Self> {
+        &DIGEST
+    }
+}
+
+pub static FAMILY: Family = Family {
+    name: "tdigest",
+    category: Some(c"tdigest"),
+    commands: COMMANDS,
+    borrowed_types: &[DIGEST.erased()],
+    ..Family::EMPTY
+};
+
+const COMMANDS: &[Command] = &[
+    Command {
+        name: c"TDIGEST.CREATE",
+        arity: -2,
+        flags: c"write deny-oom",
+        categories: "write fast",
+        keys: Keys::INSERT,
+        syntax: "key [COMPRESSION compression:int]",
+        summary: "Creates an empty t-digest.",
+        handler: change::create,
+    },
+    Command {
+        name: c"TDIGEST.RESET",
+        arity: 2,
+        flags: c"write deny-oom",
+        categories: "write fast",
+        keys: Keys::UPDATE,
+        syntax: "key",
+        summary: "Empties a digest.",
+        handler: change::reset,
+    },
+    Command {
+        name: c"TDIGEST.ADD",
+        arity: -3,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: Keys::INSERT,
+        syntax: "key value:double...",
+        summary: "Adds observations to a digest.",
+        handler: change::add,
+    },
+    Command {
+        name: c"TDIGEST.MERGE",
+        arity: -4,
+        flags: c"write deny-oom",
+        categories: "write",
+        keys: &[Keys::one(1, Access::Insert), Keys::counted(3, Access::Read)],
+        syntax: "destination:key numkeys:int source:key... [COMPRESSION compression:int] [OVERRIDE]",
+        summary: "Stores the union of digests, the destination among them unless it is overridden.",
+        handler: change::merge,
+    },
+    Command {
+        name: c"TDIGEST.MIN",
+        arity: 2,
+        flags: c"readonly",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key",
+        summary: "Returns the smallest observation.",
+        handler: query::min,
+    },
+    Command {
+        name: c"TDIGEST.MAX",
+        arity: 2,
+        flags: c"readonly",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key",
+        summary: "Returns the largest observation.",
+        handler: query::max,
+    },
+    Command {
+        name: c"TDIGEST.QUANTILE",
+        arity: -3,
+        flags: c"readonly",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key quantile:double...",
+        summary: "Returns the value below which each given fraction of the observations lies.",
+        handler: query::quantile,
+    },
+    Command {
+        name: c"TDIGEST.CDF",
+        arity: -3,
+        flags: c"readonly",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key value:double...",
+        summary: "Returns the fraction of observations below each value, counting half of those equal to it.",
+        handler: query::cdf,
+    },
+    Command {
+        name: c"TDIGEST.RANK",
+        arity: -3,
+        flags: c"readonly",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key value:double...",
+        summary: "Returns the number of observations below each value, counting half of those equal to it.",
+        handler: query::rank::<false>,
+    },
+    Command {
+        name: c"TDIGEST.REVRANK",
+        arity: -3,
+        flags: c"readonly",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key value:double...",
+        summary: "Returns the number of observations above each value, counting half of those equal to it.",
+        handler: query::rank::<true>,
+    },
+    Command {
+        name: c"TDIGEST.BYRANK",
+        arity: -3,
+        flags: c"readonly",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key rank:int...",
+        summary: "Returns the value at each rank, where 0 is the smallest.",
+        handler: query::by_rank::<false>,
+    },
+    Command {
+        name: c"TDIGEST.BYREVRANK",
+        arity: -3,
+        flags: c"readonly",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key rank:int...",
+        summary: "Returns the value at each rank, where 0 is the largest.",
+        handler: query::by_rank::<true>,
+    },
+    Command {
+        name: c"TDIGEST.TRIMMED_MEAN",
+        arity: 4,
+        flags: c"readonly",
+        categories: "read",
+        keys: Keys::READ,
+        syntax: "key low:double high:double",
+        summary: "Returns the mean of the observations between two quantiles.",
+        handler: query::trimmed_mean,
+    },
+    Command {
+        name: c"TDIGEST.INFO",
+        arity: 2,
+        flags: c"readonly",
+        categories: "read fast",
+        keys: Keys::READ,
+        syntax: "key",
+        summary: "Returns a digest's compression, sizes and number of observations.",
+        handler: query::info,
+    },
+];

@@ -1,0 +1,258 @@
+//! `TOPK.*`: the most frequent items, as a drop-in for RedisBloom's.
+
+use crate::host::{
+    Arg, Call, Command, Error, Family, Items, Keys, Native, Refusal, Reply, Result, TypeOf,
+};
+use crate::structures::batch::BATCH;
+use crate::structures::top_k::{self, TopK};
+
+static TOP_K: TypeOf<TopK> = TypeOf::new(c"TopK-TYPE", "top_k");
+
+impl Native for TopK {
+    fn native_type() -> &'static TypeOf<Self> {
+        &TOP_K
+    }
+}
+
+const DEFAULT_WIDTH: u32 = 8;
+const DEFAULT_DEPTH: u32 = 7;
+const DEFAULT_DECAY: f64 = 0.9;
+const MAX_INCREMENT: u32 = 100_000;
+
+/// Programs match on RedisBloom's texts, so those stay as they are.
+#[derive(Debug, thiserror::Error)]
+enum TopKError {
+    #[error("TopK: key already exists")]
+    Exists,
+    #[error("TopK: key does not exist")]
+    NotFound,
+    #[error("TopK: invalid {0}")]
+    Invalid(&'static str),
+    #[error("TopK: invalid decay value. must be '<= 1' & '> 0'")]
+    BadDecay,
+    #[error("ERR Insufficient memory to create topk data structure")]
+    Impossible,
+    #[error(
+        "TopK: increment must be an integer greater or equal to 0                            and smaller or equal to 100,000"
+    )]
+    BadIncrement,
+    #[error("WITHCOUNT keyword expected")]
+    BadKeyword,
+}
+
+impl Refusal for TopKError {}
+
+pub static FAMILY: Family = Family {
+    name: "topk",
+    category: Some(c"topk"),
+    commands: &[
+        Command {
+            name: c"TOPK.RESERVE",
+            arity: -3,
+            flags: c"write deny-oom",
+            categories: "write fast",
+            keys: Keys::INSERT,
+            syntax: "key k:int [width:int depth:int decay:double]",
+            summary: "Creates a sketch that lists the k most frequent items.",
+            handler: reserve,
+        },
+        Command {
+            name: c"TOPK.ADD",
+            arity: -3,
+            flags: c"write deny-oom",
+            categories: "write",
+            keys: Keys::UPDATE,
+            syntax: "key item...",
+            summary: "Counts items. Returns, for each, the item that it expelled from the list.",
+            handler: add,
+        },
+        Command {
+            name: c"TOPK.INCRBY",
+            arity: -4,
+            flags: c"write deny-oom",
+            categories: "write",
+            keys: Keys::UPDATE,
+            syntax: "key <item increment:int>...",
+            summary: "Counts items many times over. Returns, for each, the item that it expelled from the list.",
+            handler: increment,
+        },
+        Command {
+            name: c"TOPK.QUERY",
+            arity: -3,
+            flags: c"readonly",
+            categories: "read",
+            keys: Keys::READ,
+            syntax: "key item...",
+            summary: "Returns whether each item is in the list.",
+            handler: query,
+        },
+        Command {
+            name: c"TOPK.COUNT",
+            arity: -3,
+            flags: c"readonly",
+            categories: "read",
+            keys: Keys::READ,
+            syntax: "key item...",
+            summary: "Returns the estimated count of each item.",
+            handler: count,
+        },
+        Command {
+            name: c"TOPK.LIST",
+            arity: -2,
+            flags: c"readonly",
+            categories: "read",
+            keys: Keys::READ,
+            syntax: "key [WITHCOUNT]",
+            summary: "Returns the listed items, most frequent first.",
+            handler: list,
+        },
+        Command {
+            name: c"TOPK.INFO",
+            arity: 2,
+            flags: c"readonly",
+            categories: "read fast",
+            keys: Keys::READ,
+            syntax: "key",
+            summary: "Returns a sketch's k, width, depth and decay.",
+            handler: info,
+        },
+    ],
+    borrowed_types: &[TOP_K.erased()],
+    ..Family::EMPTY
+};
+
+fn unsigned(arg: Arg) -> Option<u32> {
+    arg.int()?.try_into().ok()
+}
+
+/// `TOPK.RESERVE key k [width depth decay]`
+fn reserve(call: &mut Call) -> Result {
+    let args = &mut call.args;
+    if !matches!(args.len(), 2 | 5) {
+        return Err(Error::Arity);
+    }
+    let mut key = call.db.write(args.required()?);
+    if key.exists() {
+        return Err(TopKError::Exists.into());
+    }
+    let mut dimensions = [0, DEFAULT_WIDTH, DEFAULT_DEPTH];
+    for ((size, name), arg) in dimensions.iter_mut().zip(["k", "width", "depth"]).zip(&mut *args) {
+        *size = unsigned(arg).filter(|&size| size > 0).ok_or(TopKError::Invalid(name))?;
+    }
+    let decay = args.next().map_or(Some(DEFAULT_DECAY), Arg::double);
+    let decay = decay.filter(|&decay| top_k::is_decay(decay)).ok_or(TopKError::BadDecay)?;
+    key.set(TopK::new(dimensions, decay, &call.server).map_err(|error| {
+        if error.is_beyond_any_machine() {
+            TopKError::Impossible.into()
+        } else {
+            Error::from(error)
+        }
+    })?)?;
+    call.server.propagate_verbatim();
+    key.commit(c"topk.reserve");
+    call.reply.ok();
+    Ok(())
+}
+
+/// `TOPK.ADD key item [item ...]`
+fn add(call: &mut Call) -> Result {
+    let mut key = call.db.write(call.args.required()?);
+    let sketch = key.get_mut::<TopK>()?.ok_or(TopKError::NotFound)?;
+    call.reply.array(call.args.len());
+    Items::Listed(call.args.clone()).for_each_batch(|items| {
+        sketch.add(items, |_| 1, |expelled| call.reply.optional(expelled, Reply::bulk));
+    });
+    call.server.propagate_verbatim();
+    key.commit(c"topk.add");
+    Ok(())
+}
+
+/// `TOPK.INCRBY key item increment [item increment ...]`
+///
+/// RedisBloom applies the pairs before a bad increment. If that is the last, its reply is whole and
+/// ours is the same. Otherwise its client hangs, and we refuse the command unless it is replayed.
+fn increment(call: &mut Call) -> Result {
+    let (name, mut rest) = (call.args.required()?, call.args.clone());
+    let pairs = rest.len() / 2;
+    if rest.len() != 2 * pairs {
+        return Err(Error::Arity);
+    }
+    let mut key = call.db.write(name);
+    let sketch = key.get_mut::<TopK>()?.ok_or(TopKError::NotFound)?;
+    let (mut items, mut increments) = (Vec::with_capacity(pairs), Vec::with_capacity(pairs));
+    while let Some(item) = rest.next()
+        && let Some(increment) = unsigned(rest.required()?).filter(|&more| more <= MAX_INCREMENT)
+    {
+        items.push(item.bytes());
+        increments.push(increment);
+    }
+    let complains = items.len() < pairs && !call.server.is_replaying();
+    if complains && rest.len() > 0 {
+        return Err(TopKError::BadIncrement.into());
+    }
+
+    call.reply.array(items.len() + usize::from(complains));
+    for (items, increments) in items.chunks(BATCH).zip(increments.chunks(BATCH)) {
+        let reply = |expelled: Option<&[u8]>| call.reply.optional(expelled, Reply::bulk);
+        sketch.add(items, |item| increments[item], reply);
+    }
+    if complains {
+        call.reply.error(&TopKError::BadIncrement.into());
+    }
+    if increments.iter().any(|&increment| increment > 0) {
+        call.server.propagate_verbatim();
+        key.commit(c"topk.incrby");
+    }
+    Ok(())
+}
+
+/// `TOPK.QUERY key item [item ...]`
+fn query(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let sketch = key.get::<TopK>()?.ok_or(TopKError::NotFound)?;
+    call.reply.array(call.args.len());
+    call.args.bytes().for_each(|item| call.reply.boolean(sketch.is_listed(item)));
+    Ok(())
+}
+
+/// `TOPK.COUNT key item [item ...]`
+fn count(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let sketch = key.get::<TopK>()?.ok_or(TopKError::NotFound)?;
+    call.reply.array(call.args.len());
+    Items::Listed(call.args.clone()).for_each_batch(|items| {
+        sketch.estimate(items)[..items.len()].iter().for_each(|&count| call.reply.count(count));
+    });
+    Ok(())
+}
+
+/// `TOPK.LIST key [WITHCOUNT]`
+fn list(call: &mut Call) -> Result {
+    let (name, keyword) = (call.args.required()?, call.args.next());
+    call.args.finish()?;
+    if keyword.is_some_and(|keyword| !keyword.is("WITHCOUNT")) {
+        return Err(TopKError::BadKeyword.into());
+    }
+    let key = call.db.read(name);
+    let list = key.get::<TopK>()?.ok_or(TopKError::NotFound)?.list();
+    call.reply.array(list.len() * if keyword.is_some() { 2 } else { 1 });
+    for (item, count) in list {
+        call.reply.bulk(item);
+        if keyword.is_some() {
+            call.reply.count(count);
+        }
+    }
+    Ok(())
+}
+
+/// `TOPK.INFO key`
+fn info(call: &mut Call) -> Result {
+    let key = call.db.read(call.args.required()?);
+    let sketch = key.get::<TopK>()?.ok_or(TopKError::NotFound)?;
+    call.reply.map(4);
+    for (name, size) in [c"k", c"width", c"depth"].into_iter().zip(sketch.dimensions()) {
+        call.reply.field(name).count(size);
+    }
+    call.reply.field(c"decay").double(sketch.decay());
+    Ok(())
+}

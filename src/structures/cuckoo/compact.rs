@@ -1,0 +1,110 @@
+//! Moving fingerprints to older tables, so that newer ones can be dropped.
+
+use super::table::EMPTY;
+use super::{Filter, Print};
+use crate::structures::stored::Stored;
+use std::ops::Range;
+
+/// A delete looks for room at most this many times, each time in one older table for one slot.
+const SEARCHES_PER_DELETE: usize = 1 << 16;
+
+/// What deletes have made due.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Compaction {
+    /// The filter is small enough for [`Filter::compact_after_deletes`].
+    Whole,
+    /// It takes [`Filter::compact_slice`], after this delete and the following ones.
+    Sliced,
+}
+
+impl Filter {
+    /// Ten times the deletes beyond a tenth of the items. Each delete adds 11 to it.
+    fn overdue(&self) -> u64 {
+        self.deletes.saturating_mul(10).saturating_sub(self.items())
+    }
+
+    #[inline]
+    pub fn compaction_due(&self) -> Option<Compaction> {
+        let older = self.tables.len() - 1;
+        (older > 0 && self.overdue() > 0).then(|| {
+            let is_small = self.heap_bytes() <= SEARCHES_PER_DELETE / older;
+            if is_small { Compaction::Whole } else { Compaction::Sliced }
+        })
+    }
+
+    /// Moves every fingerprint that can be moved. Returns whether that changed the filter.
+    pub fn compact(&mut self) -> bool {
+        let before = (self.tables.len(), self.deletes);
+        let mut moved = false;
+        for index in (1..self.tables.len()).rev() {
+            moved |= self.drain(index, 0..usize::MAX);
+            if index == self.tables.len() - 1 {
+                self.drop_newest_if_empty();
+            }
+        }
+        self.deletes = 0;
+        moved || before != (self.tables.len(), 0)
+    }
+
+    /// Empties and drops the newest tables, until one cannot be emptied.
+    pub fn compact_after_deletes(&mut self) {
+        while self.tables.len() > 1 {
+            self.drain(self.tables.len() - 1, 0..usize::MAX);
+            if !self.drop_newest_if_empty() {
+                break;
+            }
+        }
+        self.deletes = 0;
+    }
+
+    /// Does a bounded part of [`Self::compact_after_deletes`], which must be due. The stored format
+    /// has no place for a cursor, so the count of deletes says which part.
+    pub fn compact_slice(&mut self) {
+        let newest = self.tables.len() - 1;
+        let len = (SEARCHES_PER_DELETE / newest).max(1);
+        let start = ((self.overdue() as usize - 1) / 11).saturating_mul(len);
+        let end = start.saturating_add(len);
+        self.drain(newest, start..end);
+        if self.drop_newest_if_empty() {
+            // The next delete starts on the next table.
+            self.deletes = if newest > 1 { self.items() / 10 } else { 0 };
+        } else if end >= self.newest().slots.len() {
+            self.deletes = 0;
+        }
+    }
+
+    /// Moves what it can from some slots of a table. Returns whether anything moved.
+    fn drain(&mut self, index: usize, slots: Range<usize>) -> bool {
+        const RUN: usize = 32;
+        let size = self.bucket_size();
+        let (older, rest) = self.tables.split_at_mut(index);
+        let (before, table) = (rest[0].used, &mut rest[0]);
+        let end = slots.end.min(table.slots.len());
+        for start in (slots.start..end).step_by(RUN) {
+            if table.used == 0 {
+                break;
+            }
+            if table.slots[start..].first_chunk() == Some(&[EMPTY; RUN]) {
+                continue;
+            }
+            for slot in start..end.min(start + RUN) {
+                let fingerprint = table.slots[slot];
+                if fingerprint != EMPTY {
+                    let print = Print { fingerprint, bucket: (slot / size) as u64 };
+                    if older.iter_mut().any(|table| table.put(print, size)) {
+                        table.clear(slot);
+                    }
+                }
+            }
+        }
+        table.used != before
+    }
+
+    fn drop_newest_if_empty(&mut self) -> bool {
+        let is_empty = self.newest().used == 0;
+        if is_empty {
+            self.resize(|tables| _ = tables.pop());
+        }
+        is_empty
+    }
+}

@@ -1,0 +1,228 @@
+//! A cuckoo filter: Fan, Andersen, Kaminsky and Mitzenmacher, "Cuckoo Filter: Practically Better
+//! Than Bloom". An item is a one-byte fingerprint in either of two buckets.
+//!
+//! ```text
+//! table 0  [f f][f .][. .][f f]                      buckets of `bucket_size` slots
+//! table 1  [f .][. .][. .][f .][. .][. .][f .][. .]  `expansion` times as many
+//! ```
+//!
+//! Every step is RedisBloom's, so that the same commands give the same bytes.
+
+mod compact;
+mod format;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use compact::Compaction;
+pub use table::Print;
+
+use super::batch::{self, BATCH, Subset};
+use super::memory::{self, Budget, FieldTooLong, OutOfMemory};
+use super::stored::Stored;
+use arrayvec::ArrayVec;
+use std::mem;
+use table::{EMPTY, Table};
+
+pub const MAX_CAPACITY: u64 = 1 << 30;
+pub const MAX_EXPANSION: u16 = 1 << 15;
+const MAX_TABLES: usize = u16::MAX as usize;
+
+/// Copies of one item may not grow a filter beyond this size while it stays under
+/// 1 / [`SPARSE_RATIO`] full.
+const SPARSE_BYTES: usize = 8 << 20;
+const SPARSE_RATIO: usize = 64;
+
+/// Fewer equal fingerprints in a pair of buckets may be a coincidence.
+const SURELY_COPIES: usize = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum CuckooError {
+    #[error("Filter is full")]
+    Full,
+    #[error("ERR the filter holds too many copies of this item to grow for another")]
+    TooManyCopies,
+    #[error(transparent)]
+    FieldTooLong(#[from] FieldTooLong),
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
+}
+
+/// What a filter keeps for life.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// At least 1.
+    pub bucket_size: u8,
+    /// At least 1.
+    pub max_iterations: u16,
+    /// Up to [`MAX_EXPANSION`]; 0 for a filter that does not grow.
+    pub expansion: u16,
+}
+
+#[derive(Clone)]
+pub struct Filter {
+    /// Oldest first, and never none.
+    tables: Box<[Table]>,
+    /// Since the last compaction.
+    deletes: u64,
+    shape: Shape,
+}
+
+/// The prints of a batch of items.
+#[inline(always)]
+pub fn prints(items: &[&[u8]], prints: &mut ArrayVec<Print, BATCH>) {
+    prints.clear();
+    items.iter().for_each(|item| prints.push(Print::of(item)));
+}
+
+impl Filter {
+    /// The numbers of buckets and the expansion are rounded up to powers of two.
+    pub fn new(capacity: u64, mut shape: Shape, budget: &dyn Budget) -> Result<Self, CuckooError> {
+        if shape.expansion > 0 {
+            shape.expansion = shape.expansion.next_power_of_two();
+        }
+        let size = usize::from(shape.bucket_size);
+        let slots =
+            memory::zeroed((capacity as usize / size).next_power_of_two() * size, 0, budget)?;
+        Ok(Self { tables: Box::new([Table::empty(slots)]), deletes: 0, shape })
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    #[inline(always)]
+    fn bucket_size(&self) -> usize {
+        self.shape.bucket_size.into()
+    }
+
+    /// Those of the first table.
+    pub fn buckets(&self) -> u64 {
+        self.tables[0].buckets(self.bucket_size())
+    }
+
+    pub fn table_count(&self) -> usize {
+        self.tables.len()
+    }
+
+    pub fn items(&self) -> u64 {
+        self.tables.iter().map(|table| table.used).sum()
+    }
+
+    pub fn deletes(&self) -> u64 {
+        self.deletes
+    }
+
+    #[inline(always)]
+    fn newest(&self) -> &Table {
+        &self.tables[self.tables.len() - 1]
+    }
+
+    #[inline]
+    pub fn contains(&self, print: Print) -> bool {
+        let size = self.bucket_size();
+        self.tables
+            .iter()
+            .any(|table| table.find_in_either(print, print.fingerprint, size).is_some())
+    }
+
+    /// Which of a batch are present. Each pass loads one bucket for all that are not yet found.
+    #[inline]
+    pub fn contains_each(&self, prints: &[Print]) -> Subset {
+        let (size, all) = (self.bucket_size(), batch::first(prints.len()));
+        let mut missing = all;
+        for table in &self.tables {
+            for partners in [false, true] {
+                let print =
+                    |item: usize| if partners { prints[item].partner() } else { prints[item] };
+                batch::members(missing).for_each(|item| table.prefetch(print(item), size));
+                missing = batch::select(missing, |item| {
+                    table.find(print(item), prints[item].fingerprint, size).is_none()
+                });
+            }
+        }
+        all & !missing
+    }
+
+    /// At least the number of times that the item was added and not deleted.
+    pub fn count(&self, print: Print) -> usize {
+        self.tables.iter().map(|table| table.count(print, self.bucket_size())).sum()
+    }
+
+    /// Starts loading the buckets that a batch is about to be inserted in.
+    #[inline]
+    pub fn prepare(&mut self, prints: &[Print]) {
+        let (size, newest) = (self.bucket_size(), &mut self.tables[self.tables.len() - 1]);
+        prints.iter().for_each(|&print| newest.prefetch(print, size));
+        // Until there are a few items for each page, many land on one that is still untouched.
+        if newest.slots.len() >= 1 << 20 && newest.used < newest.slots.len() as u64 / 1024 {
+            prints.iter().for_each(|&print| newest.claim_page(print, size));
+        }
+        let full = batch::select(batch::first(prints.len()), |item| {
+            newest.find(prints[item], EMPTY, size).is_none()
+        });
+        batch::members(full).for_each(|item| newest.prefetch(prints[item].partner(), size));
+    }
+
+    /// Returns false, having changed nothing, if there is no room without growing.
+    #[inline(always)]
+    pub fn insert(&mut self, print: Print) -> bool {
+        let (size, newest) = (self.bucket_size(), self.tables.len() - 1);
+        self.tables.iter_mut().rev().any(|table| table.put(print, size))
+            || self.tables[newest].put_by_evicting(print, size, self.shape.max_iterations)
+    }
+
+    fn next_table_bytes(&self) -> Result<usize, CuckooError> {
+        if self.shape.expansion == 0 || self.tables.len() == MAX_TABLES {
+            return Err(CuckooError::Full);
+        }
+        Ok(self.newest().slots.len().saturating_mul(self.shape.expansion.into()))
+    }
+
+    /// Refuses to grow for an item whose buckets are full of its own copies, if that would leave
+    /// the filter large and nearly empty, or closed to other items by having `max_tables`.
+    pub fn check_copies(&self, print: Print, max_tables: usize) -> Result<(), CuckooError> {
+        let bytes = self.next_table_bytes()?.saturating_add(self.heap_bytes());
+        let size = self.bucket_size();
+        let only_copies =
+            self.newest().count(print, size) == 2 * size && self.count(print) >= SURELY_COPIES;
+        let wasteful = bytes > SPARSE_BYTES && (self.items() as usize) < bytes / SPARSE_RATIO;
+        if only_copies && (wasteful || self.tables.len() + 1 == max_tables) {
+            return Err(CuckooError::TooManyCopies);
+        }
+        Ok(())
+    }
+
+    /// Adds a table, and puts the item in it.
+    #[cold]
+    pub fn grow_for(&mut self, print: Print, budget: &dyn Budget) -> Result<(), CuckooError> {
+        let bytes = self.next_table_bytes()?;
+        budget.admit_field(bytes)?;
+        let mut table = Table::empty(memory::zeroed(bytes, self.heap_bytes(), budget)?);
+        table.put(print, self.bucket_size());
+        self.resize(|tables| {
+            tables.reserve_exact(1);
+            tables.push(table);
+        });
+        Ok(())
+    }
+
+    fn resize(&mut self, change: impl FnOnce(&mut Vec<Table>)) {
+        let mut tables = mem::take(&mut self.tables).into_vec();
+        change(&mut tables);
+        self.tables = tables.into();
+    }
+
+    /// Removes one copy. The newest table comes first: whichever item a match there stood for
+    /// also matches this item's copy in a smaller table, which is not so the other way round.
+    #[inline]
+    pub fn remove(&mut self, print: Print) -> bool {
+        let size = self.bucket_size();
+        let removed = self.tables.iter_mut().rev().any(|table| {
+            let slot = table.find_in_either(print, print.fingerprint, size);
+            slot.map(|slot| table.clear(slot)).is_some()
+        });
+        self.deletes = self.deletes.saturating_add(removed.into());
+        removed
+    }
+}

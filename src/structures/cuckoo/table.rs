@@ -1,0 +1,148 @@
+//! One sub-filter: a power of two of buckets, each of one-byte slots in which 0 means empty.
+
+use crate::structures::murmur::hash64;
+use crate::structures::simd::{claim_page, prefetch};
+use std::mem;
+
+pub const EMPTY: u8 = 0;
+
+/// A fingerprint and one of its two buckets, which each table reduces to its own size.
+#[derive(Clone, Copy)]
+pub struct Print {
+    pub fingerprint: u8,
+    pub bucket: u64,
+}
+
+impl Print {
+    #[inline(always)]
+    pub fn of(item: &[u8]) -> Self {
+        let hash = hash64(item, 0);
+        Self { fingerprint: (hash % 255) as u8 + 1, bucket: hash }
+    }
+
+    /// The same fingerprint in its other bucket.
+    #[inline(always)]
+    pub fn partner(self) -> Self {
+        Self { bucket: self.bucket ^ (u64::from(self.fingerprint) * 0x5bd1_e995), ..self }
+    }
+}
+
+/// It is told its bucket size by the filter, which keeps small filters as small as RedisBloom's.
+#[derive(Clone)]
+pub struct Table {
+    pub slots: Box<[u8]>,
+    /// The number of slots that are not empty.
+    pub used: u64,
+}
+
+pub fn count_used(slots: &[u8]) -> u64 {
+    (slots.len() - memchr::memchr_iter(EMPTY, slots).count()) as u64
+}
+
+impl Table {
+    pub fn empty(zeros: Vec<u8>) -> Self {
+        Self { slots: zeros.into(), used: 0 }
+    }
+
+    #[inline(always)]
+    pub fn buckets(&self, size: usize) -> u64 {
+        1 << size.leading_zeros().wrapping_sub(self.slots.len().leading_zeros())
+    }
+
+    /// The first slot of a print's bucket.
+    #[inline(always)]
+    fn start(&self, print: Print, size: usize) -> usize {
+        (print.bucket & (self.buckets(size) - 1)) as usize * size
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, print: Print, size: usize) {
+        prefetch(&self.slots, self.start(print, size));
+    }
+
+    /// Readies the page of a print's bucket for writing.
+    #[inline(always)]
+    pub fn claim_page(&mut self, print: Print, size: usize) {
+        let start = self.start(print, size);
+        claim_page(&mut self.slots[start]);
+    }
+
+    /// The lowest slot of a print's bucket that holds `byte`.
+    #[inline(always)]
+    pub fn find(&self, print: Print, byte: u8, size: usize) -> Option<usize> {
+        const ONES: u32 = 0x0101_0101;
+        let start = self.start(print, size);
+        let slot = match self.slots[start..].first_chunk() {
+            Some(&word) if size <= 4 => {
+                let differences = u32::from_le_bytes(word) ^ (ONES * u32::from(byte));
+                let zeros = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+                zeros.trailing_zeros() as usize / 8
+            }
+            _ => memchr::memchr(byte, &self.slots[start..start + size])?,
+        };
+        (slot < size).then_some(start + slot)
+    }
+
+    /// As [`Self::find`], going on to the partner bucket.
+    #[inline(always)]
+    pub fn find_in_either(&self, print: Print, byte: u8, size: usize) -> Option<usize> {
+        match self.find(print, byte, size) {
+            None => self.find(print.partner(), byte, size),
+            found => found,
+        }
+    }
+
+    /// The copies in both buckets; as in RedisBloom, twice over if the two are one.
+    #[inline]
+    pub fn count(&self, print: Print, size: usize) -> usize {
+        let in_bucket = |print: Print| {
+            let bucket = &self.slots[self.start(print, size)..][..size];
+            bucket.iter().filter(|&&slot| slot == print.fingerprint).count()
+        };
+        in_bucket(print) + in_bucket(print.partner())
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, slot: usize, fingerprint: u8) {
+        self.slots[slot] = fingerprint;
+        self.used += 1;
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self, slot: usize) {
+        self.slots[slot] = EMPTY;
+        self.used -= 1;
+    }
+
+    /// Takes an empty slot of either bucket, if there is one.
+    #[inline(always)]
+    pub fn put(&mut self, print: Print, size: usize) -> bool {
+        let slot = self.find_in_either(print, EMPTY, size);
+        slot.map(|slot| self.fill(slot, print.fingerprint)).is_some()
+    }
+
+    /// Makes room in a full bucket by moving up to `rounds` fingerprints to their other buckets.
+    /// On failure the table is as it was.
+    pub fn put_by_evicting(&mut self, mut carried: Print, size: usize, rounds: u16) -> bool {
+        let slots = (0..u32::from(rounds)).map(|round| (round % size as u32) as usize);
+        for slot in slots.clone() {
+            self.exchange(&mut carried, slot, size);
+            carried = carried.partner();
+            if let Some(empty) = self.find(carried, EMPTY, size) {
+                self.fill(empty, carried.fingerprint);
+                return true;
+            }
+        }
+        for slot in slots.rev() {
+            carried = carried.partner();
+            self.exchange(&mut carried, slot, size);
+        }
+        false
+    }
+
+    #[inline(always)]
+    fn exchange(&mut self, carried: &mut Print, slot: usize, size: usize) {
+        let start = self.start(*carried, size);
+        mem::swap(&mut carried.fingerprint, &mut self.slots[start + slot]);
+    }
+}

@@ -1,0 +1,159 @@
+use super::table::count_used;
+use super::*;
+use crate::structures::chunked::{Chunked, Partial};
+use crate::structures::grid::skewed_stream;
+use crate::structures::memory::{AtMost, Unlimited};
+use crate::structures::stored::{check_codec, to_flat};
+
+fn empty(capacity: u64, bucket_size: u8, expansion: u16) -> Filter {
+    Filter::new(capacity, Shape { bucket_size, max_iterations: 20, expansion }, &Unlimited).unwrap()
+}
+
+fn print(id: u64) -> Print {
+    Print::of(&id.to_le_bytes())
+}
+
+fn add(filter: &mut Filter, print: Print) -> Result<(), CuckooError> {
+    if filter.insert(print) {
+        return Ok(());
+    }
+    filter.check_copies(print, 32)?;
+    filter.grow_for(print, &AtMost(64 << 20))
+}
+
+fn delete(filter: &mut Filter, print: Print) -> bool {
+    let removed = filter.remove(print);
+    match filter.compaction_due() {
+        Some(Compaction::Whole) => filter.compact_after_deletes(),
+        Some(Compaction::Sliced) => filter.compact_slice(),
+        None => {}
+    }
+    removed
+}
+
+#[test]
+fn nothing_that_was_added_and_not_deleted_is_ever_missing() {
+    for (capacity, bucket_size, expansion) in [
+        (4, 2, 2),
+        (2000, 1, 1),
+        (300, 3, 4),
+        (1000, 4, 1),
+        (64, 7, 2),
+        (510, 255, 2),
+        (9000, 4, 0),
+    ] {
+        let mut filter = empty(capacity, bucket_size, expansion);
+        let (mut random, mut held) = (fastrand::Rng::with_seed(capacity), Vec::new());
+        for step in 0..40_000 {
+            if random.u8(..10) < if step % 20_000 < 10_000 { 8 } else { 2 } {
+                add(&mut filter, print(step)).unwrap();
+                held.push(print(step));
+            } else if !held.is_empty() {
+                assert!(delete(&mut filter, held.swap_remove(random.usize(..held.len()))));
+            }
+            if step % 7000 == 0 {
+                filter.compact();
+            }
+            if step % 2500 == 0 {
+                let all =
+                    |prints: &[Print]| filter.contains_each(prints) == batch::first(prints.len());
+                assert!(held.chunks(BATCH).all(all) && filter.items() == held.len() as u64);
+                assert!(filter.tables.iter().all(|table| table.used == count_used(&table.slots)));
+            }
+        }
+    }
+}
+
+#[test]
+fn false_positives_follow_the_load() {
+    let mut filter = empty(1 << 16, 4, 0);
+    (0..50_000).for_each(|id| add(&mut filter, print(id)).unwrap());
+    let strangers: Vec<_> = (100_000..300_000).map(print).collect();
+    let wrong = strangers.iter().filter(|&&print| filter.contains(print)).count();
+    let expected = 200_000.0 * 8.0 * (50_000.0 / 65_536.0) / 255.0;
+    assert!((wrong as f64 / expected - 1.0).abs() < 0.06, "{wrong}");
+    let in_batches =
+        strangers.chunks(BATCH).map(|prints| filter.contains_each(prints).count_ones());
+    assert_eq!(in_batches.sum::<u32>() as usize, wrong);
+}
+
+#[test]
+fn counts_of_skewed_data_are_never_low_and_mostly_exact() {
+    let (stream, counts) = skewed_stream(3000, 5000, 1);
+    let mut filter = empty(1 << 16, 16, 1);
+    stream.iter().for_each(|item| add(&mut filter, Print::of(item.as_bytes())).unwrap());
+    let excess = |(kind, &count): (usize, &u32)| {
+        filter.count(Print::of(kind.to_string().as_bytes())).checked_sub(count as usize).unwrap()
+    };
+    assert!(counts.iter().enumerate().map(excess).filter(|&excess| excess > 0).count() < 25);
+}
+
+#[test]
+fn a_refused_item_changes_nothing() {
+    let mut filter = empty(64, 3, 0);
+    let mut refusals = 0;
+    for id in 0..300 {
+        let before = to_flat(&filter);
+        if let Err(error) = add(&mut filter, print(id)) {
+            assert_eq!((error, to_flat(&filter)), (CuckooError::Full, before));
+            refusals += 1;
+        }
+    }
+    assert_eq!(filter.items() + refusals, 300);
+    assert!(refusals >= 204);
+}
+
+#[test]
+fn copies_of_one_item_neither_inflate_nor_close_a_filter() {
+    for (bucket_size, expansion) in [(2, 1), (2, 2), (1, 2), (8, 4), (2, MAX_EXPANSION)] {
+        let mut filter = empty(1000, bucket_size, expansion);
+        let refusal = (0..500).find_map(|_| add(&mut filter, print(0)).err());
+        assert_eq!(refusal, Some(CuckooError::TooManyCopies));
+        assert!(filter.heap_bytes() <= SPARSE_BYTES && filter.table_count() < 32);
+        (1..200).for_each(|id| add(&mut filter, print(id)).unwrap());
+    }
+}
+
+#[test]
+fn a_large_filter_is_compacted_a_slice_at_a_time() {
+    let mut filter = empty(1 << 19, 2, 1);
+    (0..2).for_each(|_| filter.grow_for(print(0), &Unlimited).unwrap());
+    (1..3000).for_each(|id| add(&mut filter, print(id)).unwrap());
+    for id in 1..600 {
+        let before = filter.tables[0].used;
+        assert!(delete(&mut filter, print(id)));
+        assert!(filter.tables[0].used < before + 3000 / 8);
+    }
+    assert_eq!(filter.table_count(), 1);
+    assert!((600..3000).all(|id| filter.contains(print(id))));
+}
+
+#[test]
+fn chunks_that_come_twice_are_counted_once() {
+    let mut filter = empty(64, 2, 2);
+    (0..300).for_each(|id| add(&mut filter, print(id)).unwrap());
+    let (mut cursor, header) = filter.header();
+    let mut partial = Partial::<Filter>::new(&header, &Unlimited).unwrap();
+    while let Some((next, chunk)) = filter.chunk_after(cursor).unwrap() {
+        partial.load(next, &vec![9; chunk.len()]).unwrap();
+        partial.load(next, &chunk).unwrap();
+        cursor = next;
+    }
+    assert_eq!(to_flat(&partial.take_if_complete().unwrap()), to_flat(&filter));
+}
+
+#[test]
+fn damaged_encodings_are_safe() {
+    let mut filter = empty(16, 2, 2);
+    (0..60).for_each(|id| add(&mut filter, print(id)).unwrap());
+    check_codec(&filter, |mut filter| {
+        for id in 0..20 {
+            delete(&mut filter, print(id));
+            _ = add(&mut filter, print(100 + id));
+        }
+        if filter.compaction_due().is_some() {
+            filter.compact_slice();
+        }
+        filter.compact();
+    });
+}

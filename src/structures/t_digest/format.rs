@@ -1,0 +1,101 @@
+//! RedisBloom's RDB fields. They have no place for buffered observations, so those are saved swept.
+
+use super::centroids::{self, Centroid, Weighted};
+use super::{Digest, MAX_COMPRESSION};
+use crate::structures::memory::{Defragmenter, footprint};
+use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
+
+/// Reads a double that must be a whole number from 0 to `most`.
+fn whole(input: &mut impl Reader, most: u64) -> Result<u64, DecodeError> {
+    let number = input.double()?;
+    let is_whole = number.fract() == 0.0 && (0.0..=most as f64).contains(&number);
+    require(is_whole, "a weight or the compression is out of range")?;
+    Ok(most.min(number as u64))
+}
+
+fn weight(input: &mut impl Reader) -> Result<i64, DecodeError> {
+    whole(input, i64::MAX as u64).map(|weight| weight as i64)
+}
+
+/// RedisBloom saves a lone observation without its value, and goes on counting it after a reload.
+/// If no centroid accounts for an extreme, that was the value; otherwise the median stands in.
+fn recover_observation(nodes: &mut Vec<Weighted>, min: f64, max: f64) {
+    let (place, value) = match nodes[..] {
+        [] => (0, min),
+        [(first, _), ..] if min < first => (0, min),
+        [.., (last, _)] if last < max => (nodes.len(), max),
+        _ => (nodes.len() / 2, nodes[nodes.len() / 2].0),
+    };
+    nodes.insert(place, (value, 1));
+}
+
+impl Stored for Digest {
+    const VERSION: u16 = 0;
+
+    fn encode(&self, out: &mut impl Writer) {
+        self.with_centroids(|centroids| {
+            [self.compression as f64, self.min, self.max]
+                .into_iter()
+                .for_each(|field| out.double(field));
+            [self.capacity() as u64, centroids.len() as u64, 0, self.compressions]
+                .into_iter()
+                .for_each(|field| out.unsigned(field));
+            out.double(centroids::total(centroids) as f64);
+            out.double(0.0);
+            centroids.iter().for_each(|centroid| out.double(centroid.mean));
+            centroids::weighted(centroids).for_each(|(_, weight)| out.double(weight as f64));
+        });
+    }
+
+    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
+        let mut digest = Self::new(whole(input, MAX_COMPRESSION)?);
+        let (min, max) = (input.double()?, input.double()?);
+        let (capacity, count) = (input.narrow::<usize>()?, input.narrow::<usize>()?);
+        let fits = digest.compression > 0 && capacity == digest.capacity() && count <= capacity;
+        require(fits, "the capacity does not suit the compression or the centroids")?;
+        let _unmerged_nodes = input.unsigned()?;
+        digest.compressions = input.unsigned()?;
+        let stated_total = weight(input)?.saturating_add(weight(input)?);
+        let means: Vec<_> = (0..count).map(|_| input.double()).collect::<Result<_, _>>()?;
+        let nodes = means.into_iter().map(|mean| Ok((mean, weight(input)?)));
+        let mut nodes: Vec<Weighted> = nodes.collect::<Result<_, DecodeError>>()?;
+
+        // An observation that RedisBloom lost leaves a centroid of weight 0.
+        nodes.retain(|&(_, weight)| weight > 0);
+        let total = nodes.iter().try_fold(0, |total: i64, (_, weight)| total.checked_add(*weight));
+        let missing = stated_total - total.ok_or(DecodeError::Corrupt("the weights overflow"))?;
+        let rounding = stated_total >> 48;
+        require((-rounding..=rounding + 1).contains(&missing), "the weights do not add up")?;
+        if stated_total == 0 {
+            return Ok(digest);
+        }
+        require(min.is_finite() && max.is_finite() && min <= max, "the extremes are out of range")?;
+        if missing == 1 && rounding == 0 {
+            recover_observation(&mut nodes, min, max);
+        }
+
+        (digest.min, digest.max) = (min, max);
+        digest.centroids.reserve_exact(nodes.len());
+        let mut last = Centroid { mean: min, end: 0 };
+        for (mean, weight) in nodes {
+            // RedisBloom's means overflow between huge values, and such a key must still load.
+            let mean = if mean >= last.mean { mean.clamp(min, max) } else { last.mean };
+            last = Centroid { mean, end: last.end + weight };
+            digest.centroids.push(last);
+        }
+        Ok(digest)
+    }
+
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        let buffer = self.buffer.borrow();
+        footprint(&self.centroids) + footprint(&buffer.points) + footprint(&buffer.preview)
+    }
+
+    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        let buffer = self.buffer.get_mut();
+        defragmenter.relocate(&mut self.centroids);
+        defragmenter.relocate(&mut buffer.points);
+        defragmenter.relocate(&mut buffer.preview);
+    }
+}

@@ -1,0 +1,138 @@
+use super::*;
+use crate::structures::memory::{AtMost, Unlimited};
+use crate::structures::stored::{Writer, check_codec, from_flat, to_flat};
+
+fn digest_of(values: &[f64], compression: u64) -> Digest {
+    let mut digest = Digest::new(compression);
+    digest.add(values, &Unlimited).unwrap();
+    digest
+}
+
+/// Pareto values, with a tail as long as that of latencies.
+fn skewed(len: usize, seed: u64) -> Vec<f64> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..len).map(|_| (1.0 - random.f64()).powf(-0.7)).collect()
+}
+
+fn reloaded(digest: &Digest) -> Digest {
+    from_flat(&to_flat(digest), 0).unwrap()
+}
+
+/// Checks that every kind of answer is a number, in range and in order.
+fn assert_sane(digest: &Digest) {
+    digest.inspect(|all| {
+        let Some(all) = all else { return };
+        let values: Vec<_> = (0..=40).map(|step| all.quantile(f64::from(step) / 40.0)).collect();
+        assert!(values.iter().all(|value| (all.min..=all.max).contains(value)), "{values:?}");
+        assert!(values.iter().all(|&value| (0.0..=1.0).contains(&all.cdf(value))));
+        assert!(values.iter().all(|&value| all.rank(value, false) >= 0));
+        assert!(
+            all.trimmed_mean(0.0, 1.0).is_finite() && all.trimmed_mean(0.5, 0.5001).is_finite()
+        );
+        assert!(!all.at_rank(1, true).is_nan());
+    });
+}
+
+#[test]
+fn ranks_of_skewed_data_are_close_and_closest_in_the_tails() {
+    let values = skewed(200_000, 1);
+    let mut sorted = values.clone();
+    sorted.sort_by(f64::total_cmp);
+    let parts: Vec<_> = values.chunks(7000).map(|part| digest_of(part, 100)).collect();
+    let merged = Digest::union(&parts.iter().collect::<Vec<_>>(), 100, &Unlimited).unwrap();
+    for digest in [digest_of(&values, 100), digest_of(&sorted, 100), merged] {
+        digest.inspect(|all| {
+            let all = all.unwrap();
+            for share in [0.0001, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999, 0.9999] {
+                let tolerance = f64::min(0.02, 0.15 * f64::min(share, 1.0 - share) + 1e-5);
+                let estimate = all.quantile(share);
+                let reached = sorted.partition_point(|&value| value < estimate) as f64 / 2e5;
+                assert!((reached - share).abs() <= tolerance, "{reached} for {share}");
+                let cdf = all.cdf(sorted[(share * 2e5) as usize]);
+                assert!((cdf - share).abs() <= tolerance, "{cdf} for {share}");
+            }
+            let exact = sorted[20_000..180_000].iter().sum::<f64>() / 160_000.0;
+            assert!((all.trimmed_mean(0.1, 0.9) / exact - 1.0).abs() < 0.02);
+        });
+    }
+}
+
+#[test]
+fn reading_and_batching_change_nothing() {
+    let values = skewed(5000, 2);
+    for compression in [1, 7, 100] {
+        let mut watched = Digest::new(compression);
+        for (index, few) in values.chunks(3).enumerate() {
+            watched.add(few, &Unlimited).unwrap();
+            let bytes = watched.heap_bytes();
+            if index % 7 < 3 {
+                assert_sane(&watched);
+                assert!(!watched.buffer.borrow().preview.is_empty());
+            }
+            assert_eq!(watched.heap_bytes(), bytes);
+        }
+        let unwatched = digest_of(&values, compression);
+        assert_eq!(to_flat(&watched), to_flat(&unwatched));
+        assert_eq!(to_flat(&unwatched.clone()), to_flat(&reloaded(&unwatched)));
+    }
+}
+
+#[test]
+fn the_largest_numbers_do_not_overflow() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let values: Vec<_> =
+        (0..3000).map(|_| [f64::MAX, f64::MIN, 1.7e308, -1e308][random.usize(..4)]).collect();
+    for compression in [1, 100] {
+        let digest = digest_of(&values, compression);
+        assert_sane(&digest);
+        assert_eq!(to_flat(&reloaded(&digest)), to_flat(&digest));
+        assert!(digest.inspect(|all| (0.2..0.8).contains(&all.unwrap().cdf(0.0))));
+    }
+}
+
+#[test]
+fn doubling_stops_before_the_weights_overflow() {
+    let mut digest = digest_of(&skewed(1001, 4), 50);
+    let refusal = loop {
+        match Digest::union(&[&digest, &digest], 50, &Unlimited) {
+            Ok(doubled) => digest = doubled,
+            Err(refusal) => break refusal,
+        }
+        digest.add(&[2.5], &Unlimited).unwrap();
+        assert_sane(&reloaded(&digest));
+    };
+    assert_eq!(refusal, DigestError::Overflow);
+    assert!(digest.observations() > 1 << 61);
+}
+
+#[test]
+fn refused_memory_adds_nothing() {
+    let mut digest = digest_of(&[1.0, 2.0], 10_000);
+    let before = to_flat(&digest);
+    assert!(matches!(
+        digest.add(&skewed(9000, 5), &AtMost(50_000)),
+        Err(DigestError::OutOfMemory(_))
+    ));
+    assert_eq!(to_flat(&digest), before);
+}
+
+#[test]
+fn an_observation_that_redisbloom_lost_comes_back() {
+    // It held 5, was reloaded, and then took 7 and 9.
+    let mut flat = Vec::new();
+    [100.0, 5.0, 9.0].into_iter().for_each(|field| flat.double(field));
+    [610, 3, 0, 1].into_iter().for_each(|field| flat.unsigned(field));
+    [3.0, 0.0, 0.0, 7.0, 9.0, 0.0, 1.0, 1.0].into_iter().for_each(|field| flat.double(field));
+    let values =
+        |all: Option<Distribution>| [0, 1, 2].map(|rank| all.unwrap().at_rank(rank, false));
+    assert_eq!(from_flat::<Digest>(&flat, 0).unwrap().inspect(values), [5.0, 7.0, 9.0]);
+}
+
+#[test]
+fn damaged_encodings_are_safe() {
+    check_codec(&digest_of(&skewed(300, 6), 20), |mut digest| {
+        assert_sane(&digest);
+        digest.add(&skewed(150, 7), &Unlimited).unwrap();
+        assert_sane(&reloaded(&Digest::union(&[&digest, &digest], 5, &Unlimited).unwrap()));
+    });
+}

@@ -1,0 +1,132 @@
+//! What happens when items meet a cell. Each occurrence of a stranger lowers the cell's count by 1
+//! with probability `base^count`, and the one that empties the cell takes it.
+//!
+//! Replicas repeat this arithmetic, so it is as frozen as a stored format.
+
+use super::Cell;
+use std::hint::select_unpredictable;
+
+/// Chances are tabulated for counts below this.
+const TABULATED: usize = 256;
+
+/// A chance of 1, in the units of a draw.
+const CERTAIN: f64 = (1u32 << 31) as f64;
+
+/// How many decrements of one addition are drawn one by one. The first are the least likely, and
+/// hold most of the variance.
+const DRAWN_STEPS: u32 = 16;
+
+/// A SplitMix64 sequence for one addition to one cell.
+pub struct Draws(u64);
+
+impl Draws {
+    #[inline(always)]
+    pub fn new(clock: u32, fingerprint: u32, place: usize) -> Self {
+        let addition = u64::from(clock) << 32 | u64::from(fingerprint);
+        Self(addition.wrapping_add((place as u64).wrapping_mul(0xd1b5_4a32_d192_ed03)))
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        // The generator's last step only stirs the low bits, which are not used.
+        (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb)
+    }
+
+    /// Uniform between 0 and 1, exclusive.
+    fn fraction(&mut self) -> f64 {
+        ((self.next() >> 12) as f64 + 0.5) / (1u64 << 52) as f64
+    }
+}
+
+#[derive(Clone)]
+pub struct Decay {
+    base: f64,
+    /// `base^count`, where 1 is [`CERTAIN`].
+    chances: [u32; TABULATED],
+}
+
+impl Decay {
+    pub fn new(base: f64) -> Self {
+        let (mut chances, mut chance) = ([0; TABULATED], CERTAIN);
+        for place in &mut chances {
+            *place = chance as u32;
+            chance *= base;
+            if chance < 1.0 {
+                break;
+            }
+        }
+        Self { base, chances }
+    }
+
+    pub fn base(&self) -> f64 {
+        self.base
+    }
+
+    #[inline(never)]
+    fn chance(&self, count: u32) -> f64 {
+        libm::pow(self.base, count.into())
+    }
+
+    /// The cell after one occurrence. The outcomes are too mixed to branch on.
+    #[inline(always)]
+    pub fn meet_one(&self, cell: Cell, fingerprint: u32, mut draws: Draws) -> Cell {
+        let draw = (draws.next() >> 33) as u32;
+        let mut decays = draw < self.chances[(cell.count as usize).min(TABULATED - 1)];
+        if draw < self.chances[TABULATED - 1] && cell.count as usize >= TABULATED {
+            decays = f64::from(draw) < self.chance(cell.count) * CERTAIN;
+        }
+        let count = select_unpredictable(
+            cell.fingerprint == fingerprint,
+            cell.count.saturating_add(1),
+            cell.count.saturating_sub(decays.into()),
+        );
+        Cell {
+            fingerprint: select_unpredictable(count == 0, fingerprint, cell.fingerprint),
+            count: count.max(1),
+        }
+    }
+
+    /// The cell after `arrivals.count` occurrences, in a time that does not depend on their number.
+    pub fn meet_many(&self, mut cell: Cell, mut arrivals: Cell, mut draws: Draws) -> Cell {
+        if cell.count == 0 || cell.fingerprint == arrivals.fingerprint {
+            return Cell { count: cell.count.saturating_add(arrivals.count), ..arrivals };
+        }
+        for _ in 0..DRAWN_STEPS {
+            let fraction = draws.fraction();
+            // The chance of any decrement is at most the sum of the chances, which is quick to get.
+            let most = f64::from(self.chances[(cell.count as usize).min(TABULATED - 1)] + 1);
+            if fraction * CERTAIN >= most * f64::from(arrivals.count) {
+                return cell;
+            }
+            // The number of misses before a decrement is geometric.
+            let misses = (libm::log1p(-fraction) / libm::log1p(-self.chance(cell.count))) as u32;
+            if misses >= arrivals.count {
+                return cell;
+            }
+            arrivals.count -= misses;
+            if cell.count == 1 {
+                return arrivals;
+            }
+            cell.count -= 1;
+            arrivals.count -= 1;
+        }
+        self.meet_on_average(cell, arrivals, draws.fraction())
+    }
+
+    /// Emptying a cell of count `c` takes the sum of `base^-j` for `j` from 1 to `c` occurrences on
+    /// average. `fraction` rounds without bias.
+    fn meet_on_average(&self, cell: Cell, arrivals: Cell, fraction: f64) -> Cell {
+        let (rate, loss) = (-libm::log(self.base), 1.0 - self.base);
+        let cost = |count: f64| if loss == 0.0 { count } else { libm::expm1(count * rate) / loss };
+        let count_at = |cost: f64| if loss == 0.0 { cost } else { libm::log1p(cost * loss) / rate };
+
+        let spare = f64::from(arrivals.count) - cost(cell.count.into());
+        if spare >= 0.0 {
+            Cell { count: 1 + (spare + fraction) as u32, ..arrivals }
+        } else {
+            Cell { count: ((count_at(-spare) + fraction) as u32).clamp(1, cell.count), ..cell }
+        }
+    }
+}

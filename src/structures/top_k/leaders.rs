@@ -1,0 +1,173 @@
+//! The listed items: a binary min-heap on their counts, in which an unused entry has count 0.
+//! Each field has an array of its own, so that fingerprints are searched with vector instructions.
+
+use crate::structures::batch;
+use crate::structures::grid::relocate_slice;
+use crate::structures::memory::{
+    self, Defragmenter, OutOfMemory, Unlimited, allocation_size, footprint,
+};
+use crate::structures::simd;
+use crate::structures::stored::{DecodeError, Reader, Writer, require};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u32x16};
+use std::cmp::Reverse;
+
+/// The size of an entry, saved or in memory.
+pub const ENTRY_BYTES: usize = 24;
+
+/// The 32-bit words of a saved entry that have a meaning. RedisBloom ignores the rest, and the last.
+const FINGERPRINT: usize = 0;
+const LENGTH: usize = 1;
+const COUNT: usize = 4;
+const CLOCK: usize = 5;
+
+type Item = Box<[u8]>;
+
+#[derive(Clone)]
+pub struct Leaders {
+    fingerprints: Vec<u32>,
+    counts: Vec<u32>,
+    /// `None` exactly where the count is 0.
+    items: Vec<Option<Item>>,
+    item_bytes: usize,
+}
+
+impl Leaders {
+    pub fn new(k: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self {
+            fingerprints: memory::zeroed(k, 0, &Unlimited)?,
+            counts: memory::zeroed(k, 0, &Unlimited)?,
+            items: memory::zeroed(k, 0, &Unlimited)?,
+            item_bytes: 0,
+        })
+    }
+
+    pub fn k(&self) -> usize {
+        self.counts.len()
+    }
+
+    #[inline]
+    pub fn smallest_count(&self) -> u32 {
+        self.counts[0]
+    }
+
+    pub fn find(&self, item: &[u8], fingerprint: u32) -> Option<usize> {
+        let is_it = |&entry: &usize| self.items[entry].as_deref() == Some(item);
+        let (blocks, tail) = self.fingerprints.as_chunks();
+        dispatch!(simd::level(), simd => {
+            for (index, block) in blocks.iter().enumerate() {
+                let same = u32x16::load_array_ref(simd, block).simd_eq(fingerprint).to_bitmask();
+                if let Some(entry) = batch::members(same).map(|lane| 16 * index + lane).find(is_it) {
+                    return Some(entry);
+                }
+            }
+            (self.k() - tail.len()..self.k())
+                .find(|entry| self.fingerprints[*entry] == fingerprint && is_it(entry))
+        })
+    }
+
+    /// Lists an item if its estimate is high enough, and gives the item that made room.
+    #[inline]
+    pub fn offer(&mut self, item: &[u8], fingerprint: u32, estimate: u32) -> Option<Item> {
+        if estimate < self.smallest_count().max(1) {
+            return None;
+        }
+        let (entry, expelled) = match self.find(item, fingerprint) {
+            Some(entry) => (entry, None),
+            None => (0, self.put(0, item.into(), fingerprint)),
+        };
+        self.counts[entry] = estimate;
+        self.settle(entry);
+        expelled
+    }
+
+    fn put(&mut self, entry: usize, item: Item, fingerprint: u32) -> Option<Item> {
+        self.fingerprints[entry] = fingerprint;
+        self.item_bytes += allocation_size(item.len());
+        self.items[entry].replace(item).inspect(|old| self.item_bytes -= allocation_size(old.len()))
+    }
+
+    /// Moves a changed entry to its place. The order of ties shows in replies, so it is
+    /// RedisBloom's: only the first step down passes an equal count.
+    fn settle(&mut self, mut entry: usize) {
+        let (count, start) = (self.counts[entry], entry);
+        while entry > 0 && count < self.counts[(entry - 1) / 2] {
+            entry = self.swap(entry, (entry - 1) / 2);
+        }
+        while let Some(&left) = self.counts.get(2 * entry + 1).filter(|_| entry >= start) {
+            let right_is_smaller =
+                self.counts.get(2 * entry + 2).is_some_and(|&right| right < left);
+            let child = 2 * entry + 1 + usize::from(right_is_smaller);
+            if self.counts[child] > count || (self.counts[child] == count && entry != start) {
+                break;
+            }
+            entry = self.swap(entry, child);
+        }
+    }
+
+    /// Returns `to`.
+    #[inline]
+    fn swap(&mut self, from: usize, to: usize) -> usize {
+        self.fingerprints.swap(from, to);
+        self.counts.swap(from, to);
+        self.items.swap(from, to);
+        to
+    }
+
+    /// The items and their counts, largest first; ties in the heap's order.
+    pub fn ranked(&self) -> Vec<(&[u8], u32)> {
+        let entries = self.items.iter().zip(&self.counts);
+        let mut ranked = Vec::with_capacity(self.k().min(1024));
+        ranked.extend(entries.filter_map(|(item, &count)| Some((item.as_deref()?, count))));
+        ranked.sort_by_key(|&(_, count)| Reverse(count));
+        ranked
+    }
+
+    /// Writes the entries, with `clock` in the padding of the first, and then the items.
+    pub fn encode(&self, clock: u32, out: &mut impl Writer) {
+        let items = || self.items.iter().map(|item| item.as_deref().unwrap_or_default());
+        let mut entries = vec![[[0; 4]; ENTRY_BYTES / 4]; self.k()];
+        for (index, (entry, item)) in entries.iter_mut().zip(items()).enumerate() {
+            entry[FINGERPRINT] = self.fingerprints[index].to_le_bytes();
+            entry[LENGTH] = (item.len() as u32).to_le_bytes();
+            entry[COUNT] = self.counts[index].to_le_bytes();
+        }
+        entries[0][CLOCK] = clock.to_le_bytes();
+        out.bytes(entries.as_flattened().as_flattened());
+        items().for_each(|item| out.bytes(&[item, b"\0"].concat()));
+    }
+
+    /// Gives the clock too. RedisBloom does not keep the heap in order, so that is not required.
+    pub fn decode(k: usize, input: &mut impl Reader) -> Result<(Self, u32), DecodeError> {
+        let entries = input.bytes()?;
+        require(k > 0 && entries.len() == k * ENTRY_BYTES, "the list does not have k entries")?;
+        let word = |entry: usize, field: usize| {
+            u32::from_le_bytes(entries[entry * ENTRY_BYTES..].as_chunks().0[field])
+        };
+        let mut leaders = Self::new(k)?;
+        for entry in 0..k {
+            let text = input.bytes()?;
+            let item =
+                text.strip_suffix(b"\0").ok_or(DecodeError::Corrupt("an item has no end"))?;
+            leaders.counts[entry] = word(entry, COUNT);
+            if leaders.counts[entry] > 0 {
+                leaders.put(entry, item.into(), word(entry, FINGERPRINT));
+            }
+        }
+        Ok((leaders, word(0, CLOCK)))
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        footprint(&self.fingerprints)
+            + footprint(&self.counts)
+            + footprint(&self.items)
+            + self.item_bytes
+    }
+
+    pub fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        defragmenter.relocate(&mut self.fingerprints);
+        defragmenter.relocate(&mut self.counts);
+        defragmenter.relocate(&mut self.items);
+        self.items.iter_mut().flatten().for_each(|item| relocate_slice(item, defragmenter));
+    }
+}

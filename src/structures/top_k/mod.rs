@@ -1,0 +1,178 @@
+//! The most frequent items of a stream: Gong and others, "HeavyKeeper". Each cell of a grid counts
+//! one fingerprint, and other items wear that count down. A heap lists the `k` largest estimates.
+
+mod decay;
+mod leaders;
+#[cfg(test)]
+mod tests;
+
+use super::batch::BATCH;
+use super::grid::{Grid, GridError};
+use super::memory::{Budget, Defragmenter};
+use super::murmur::hash32;
+use super::stored::{DecodeError, Reader, Stored, Writer, require};
+use decay::{Decay, Draws};
+use leaders::Leaders;
+
+#[derive(Clone)]
+pub struct TopK {
+    cells: Grid<8>,
+    leaders: Leaders,
+    decay: Decay,
+    /// Counts additions, wrapping, and seeds their draws. The cells alone would not do: a draw
+    /// that changed nothing would be repeated for ever.
+    clock: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Cell {
+    fingerprint: u32,
+    count: u32,
+}
+
+impl Cell {
+    #[inline(always)]
+    fn from_bytes(bytes: [u8; 8]) -> Self {
+        let word = u64::from_le_bytes(bytes);
+        Self { fingerprint: word as u32, count: (word >> 32) as u32 }
+    }
+
+    #[inline(always)]
+    fn to_bytes(self) -> [u8; 8] {
+        (u64::from(self.count) << 32 | u64::from(self.fingerprint)).to_le_bytes()
+    }
+
+    #[inline(always)]
+    fn count_of(self, fingerprint: u32) -> u32 {
+        std::hint::select_unpredictable(self.fingerprint == fingerprint, self.count, 0)
+    }
+}
+
+#[inline(always)]
+fn fingerprint(item: &[u8]) -> u32 {
+    hash32(item, [1919])[0]
+}
+
+#[inline(always)]
+fn fingerprints(items: &[&[u8]]) -> [u32; BATCH] {
+    let mut fingerprints = [0; BATCH];
+    fingerprints.iter_mut().zip(items).for_each(|(place, item)| *place = fingerprint(item));
+    fingerprints
+}
+
+pub fn is_decay(decay: f64) -> bool {
+    0.0 < decay && decay <= 1.0
+}
+
+impl TopK {
+    /// `k` must not be 0, and `decay` must pass [`is_decay`].
+    pub fn new(
+        [k, width, depth]: [u32; 3],
+        decay: f64,
+        budget: &dyn Budget,
+    ) -> Result<Self, GridError> {
+        let list_bytes = k as usize * leaders::ENTRY_BYTES;
+        let cells = Grid::new(width.into(), depth.into(), list_bytes, budget)?;
+        budget.admit_field(list_bytes)?;
+        Ok(Self { cells, leaders: Leaders::new(k as usize)?, decay: Decay::new(decay), clock: 0 })
+    }
+
+    /// `k`, the width and the depth.
+    pub fn dimensions(&self) -> [usize; 3] {
+        [self.leaders.k(), self.cells.width(), self.cells.depth()]
+    }
+
+    pub fn decay(&self) -> f64 {
+        self.decay.base()
+    }
+
+    /// Adds a batch of items in turn, each `occurrences(position)` times. `expelled` is told, for
+    /// each, which item left the list.
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        items: &[&[u8]],
+        occurrences: impl Fn(usize) -> u32,
+        mut expelled: impl FnMut(Option<&[u8]>),
+    ) {
+        let (fingerprints, mut estimates) = (fingerprints(items), [0; BATCH]);
+        let mut clocks = [0; BATCH];
+        for (item, clock) in clocks[..items.len()].iter_mut().enumerate() {
+            self.clock = self.clock.wrapping_add(u32::from(occurrences(item) > 0));
+            *clock = self.clock;
+        }
+        self.cells.update(
+            items,
+            #[inline(always)]
+            |item, place, bytes| {
+                let (cell, fingerprint) = (Cell::from_bytes(*bytes), fingerprints[item]);
+                let draws = Draws::new(clocks[item], fingerprint, place);
+                let cell = match occurrences(item) {
+                    0 => return,
+                    1 => self.decay.meet_one(cell, fingerprint, draws),
+                    count => self.decay.meet_many(cell, Cell { fingerprint, count }, draws),
+                };
+                *bytes = cell.to_bytes();
+                estimates[item] = estimates[item].max(cell.count_of(fingerprint));
+            },
+        );
+        for (index, item) in items.iter().enumerate() {
+            expelled(self.leaders.offer(item, fingerprints[index], estimates[index]).as_deref());
+        }
+    }
+
+    pub fn is_listed(&self, item: &[u8]) -> bool {
+        self.leaders.find(item, fingerprint(item)).is_some()
+    }
+
+    /// The estimates for a batch of items. As in RedisBloom, a listed item whose cells have all
+    /// fallen below the list's smallest count has 0.
+    pub fn estimate(&self, items: &[&[u8]]) -> [u32; BATCH] {
+        let (fingerprints, mut estimates) = (fingerprints(items), [0; BATCH]);
+        self.cells.read(items, |item, bytes| {
+            let count = Cell::from_bytes(bytes).count_of(fingerprints[item]);
+            estimates[item] = estimates[item].max(count);
+        });
+        for ((estimate, item), fingerprint) in estimates.iter_mut().zip(items).zip(fingerprints) {
+            let is_low = (1..self.leaders.smallest_count()).contains(estimate);
+            if is_low && self.leaders.find(item, fingerprint).is_some() {
+                *estimate = 0;
+            }
+        }
+        estimates
+    }
+
+    /// The listed items and their counts, largest first.
+    pub fn list(&self) -> Vec<(&[u8], u32)> {
+        self.leaders.ranked()
+    }
+}
+
+impl Stored for TopK {
+    const VERSION: u16 = 0;
+
+    fn encode(&self, out: &mut impl Writer) {
+        self.dimensions().into_iter().for_each(|size| out.unsigned(size as u64));
+        out.double(self.decay());
+        out.bytes(self.cells.cells().as_flattened());
+        self.leaders.encode(self.clock, out);
+    }
+
+    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
+        let [k, width, depth]: [u32; 3] = [input.narrow()?, input.narrow()?, input.narrow()?];
+        let decay = input.double()?;
+        require(is_decay(decay), "the decay is out of range")?;
+        let cells = Grid::from_bytes(width.into(), depth.into(), input.bytes()?)?;
+        let (leaders, clock) = Leaders::decode(k as usize, input)?;
+        Ok(Self { cells, leaders, decay: Decay::new(decay), clock })
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.cells.heap_bytes() + self.leaders.heap_bytes()
+    }
+
+    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        self.cells.defragment(defragmenter);
+        self.leaders.defragment(defragmenter);
+    }
+}

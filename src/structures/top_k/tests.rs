@@ -1,0 +1,120 @@
+use super::*;
+use crate::structures::grid::skewed_stream;
+use crate::structures::memory::Unlimited;
+use crate::structures::simd::assert_levels_agree;
+use crate::structures::stored::{check_codec, from_flat, to_flat};
+
+fn empty(dimensions: [u32; 3]) -> TopK {
+    TopK::new(dimensions, 0.9, &Unlimited).unwrap()
+}
+
+fn feed(sketch: &mut TopK, stream: &[String], batch: usize) {
+    for items in stream.chunks(batch) {
+        sketch.add(&items.iter().map(String::as_bytes).collect::<Vec<_>>(), |_| 1, |_| ());
+    }
+}
+
+#[test]
+fn the_list_of_skewed_data_is_nearly_exact() {
+    let (stream, counts) = skewed_stream(400_000, 100_000, 1);
+    let mut sketch = empty([100, 800, 5]);
+    feed(&mut sketch, &stream, BATCH);
+    let mut descending = counts.clone();
+    descending.sort_by(|left, right| right.cmp(left));
+
+    let mut rightly_listed = 0;
+    for (item, estimate) in sketch.list() {
+        let exact = counts[str::from_utf8(item).unwrap().parse::<usize>().unwrap()];
+        assert!(estimate <= exact && estimate >= exact - exact / 10, "{estimate} for {exact}");
+        rightly_listed += usize::from(exact >= descending[99]);
+    }
+    assert!(rightly_listed >= 98, "{rightly_listed}");
+}
+
+#[test]
+fn batching_reloading_and_the_cpu_leave_no_trace() {
+    let (stream, _) = skewed_stream(20_000, 3000, 2);
+    assert_levels_agree(|| {
+        let (mut whole, mut halted) = (empty([37, 50, 9]), empty([37, 50, 9]));
+        feed(&mut whole, &stream, BATCH);
+        feed(&mut halted, &stream[..7001], 1);
+        let mut resumed: TopK = from_flat(&to_flat(&halted), 0).unwrap();
+        feed(&mut resumed, &stream[7001..], 13);
+        assert_eq!(
+            (to_flat(&resumed), resumed.heap_bytes()),
+            (to_flat(&whole), whole.heap_bytes())
+        );
+        to_flat(&whole)
+    });
+}
+
+#[test]
+fn a_persistent_newcomer_takes_a_cell_in_the_end() {
+    let mut sketch = empty([1, 1, 1]);
+    sketch.add(&[b"old"], |_| 40, |_| ());
+    feed(&mut sketch, &vec!["new".into(); 5000], 1);
+    assert!(matches!(sketch.list()[..], [(b"new", 3000..5000)]), "{:?}", sketch.list());
+}
+
+#[test]
+fn one_large_increment_does_what_single_ones_do() {
+    const TRIALS: u32 = 1000;
+    for (base, held, arriving) in [
+        (0.9, 3, 2),
+        (0.9, 30, 20),
+        (0.9, 40, 700),
+        (0.9, 40, 2000),
+        (0.999, 500, 400),
+        (0.999, 500, 900),
+        (1.0, 500, 500),
+        (1.0, 500, 499),
+    ] {
+        let (decay, start) = (Decay::new(base), Cell { fingerprint: 1, count: held });
+        // The newcomer's count, or minus the holder's.
+        let mean = |outcome: &dyn Fn(u32) -> Cell| {
+            let balance = |cell: Cell| f64::from(cell.count_of(2)) - f64::from(cell.count_of(1));
+            (0..TRIALS).map(outcome).map(balance).sum::<f64>() / f64::from(TRIALS)
+        };
+        let singly = mean(&|trial| {
+            let draws = |clock| Draws::new(clock, 2, trial as usize);
+            (0..arriving).fold(start, |cell, clock| decay.meet_one(cell, 2, draws(clock)))
+        });
+        let arrivals = Cell { fingerprint: 2, count: arriving };
+        let at_once = mean(&|trial| decay.meet_many(start, arrivals, Draws::new(trial, 2, 0)));
+        let tolerance = if base == 1.0 { 0.0 } else { 0.15 + f64::from(arriving) / 70.0 };
+        assert!((singly - at_once).abs() <= tolerance, "{base} {held}: {singly}, {at_once}");
+    }
+}
+
+#[test]
+fn billions_of_occurrences_take_one_step_and_saturate() {
+    for base in [1e-300, 0.5, 0.9, 1.0 - 1e-12, 1.0] {
+        let mut sketch = TopK::new([2, 1, 200], base, &Unlimited).unwrap();
+        sketch.add(&[b"a", b"a", b"a"], |item| [u32::MAX - 1, 5, 1][item], |_| ());
+        assert_eq!(sketch.list(), [(&b"a"[..], u32::MAX)]);
+        sketch.add(&[b"b"], |_| u32::MAX - 9, |_| ());
+        let left = sketch.cells.cells().iter().map(|&cell| Cell::from_bytes(cell).count).min();
+        assert_eq!(left == Some(u32::MAX), base < 0.99, "{base}");
+    }
+}
+
+#[test]
+fn an_entry_whose_estimate_fell_is_expelled_first() {
+    let mut leaders = Leaders::new(4).unwrap();
+    for (item, estimate) in [(b'a', 10), (b'b', 20), (b'c', 30), (b'd', 40), (b'd', 11), (b'a', 50)]
+    {
+        assert_eq!(leaders.offer(&[item], item.into(), estimate), None);
+    }
+    assert_eq!(leaders.offer(b"e", 0, 12).as_deref(), Some(&b"d"[..]));
+}
+
+#[test]
+fn damaged_encodings_are_safe() {
+    let mut sketch = empty([5, 4, 2]);
+    feed(&mut sketch, &skewed_stream(200, 30, 3).0, 9);
+    check_codec(&sketch, |mut sketch| {
+        sketch.add(&[b"0", b"new", b""], |item| [1, 100_000, 7][item], |_| ());
+        sketch.estimate(&[b"0", b"1"]);
+        assert!(sketch.list().is_sorted_by(|left, right| left.1 >= right.1));
+    });
+}
