@@ -116,17 +116,20 @@ fn cuckoo(bench: &mut Bench) {
         || filled(64, 0..300),
         &["CF.RESERVE k{} 1000", "CF.COMPACT k", "CF.INFO k", "CF.DEBUG k", "CF.SCANDUMP k 1"],
     );
-    let load = ("CF.LOADCHUNK, header and 1 KB", LEVEL, CALLS);
-    compare(bench, load, Pipeline::default, ("CF.LOADCHUNK", None), |command| {
-        let counts = [1024u64, 512, 0, 1].map(u64::to_le_bytes);
-        let header = [counts.as_flattened(), &[2, 0, 20, 0, 1, 0]].concat();
-        let mut pipeline = Pipeline::default();
-        for key in 0..CALLS / 2 {
-            pipeline.push(&format!("{command} k{key} 1"), [&header]);
-            pipeline.push(&format!("{command} k{key} 1025"), [[7; 1024]]);
-        }
-        pipeline
-    });
+    for (bytes, keys) in [(1 << 10, 30_000), (1 << 22, 10)] {
+        let row = (&*format!("CF.LOADCHUNK, header and {} KB", bytes >> 10), LEVEL, keys);
+        compare(bench, row, Pipeline::default, ("CF.LOADCHUNK", None), |command| {
+            let counts = [bytes, bytes / 2, 0, 1].map(u64::to_le_bytes);
+            let header = [counts.as_flattened(), &[2, 0, 20, 0, 1, 0]].concat();
+            let mut pipeline = Pipeline::default();
+            for key in 0..keys {
+                pipeline.push(&format!("{command} k{key} 1"), [&header]);
+                pipeline
+                    .push(&format!("{command} k{key} {}", bytes + 1), [vec![7; bytes as usize]]);
+            }
+            pipeline
+        });
+    }
 }
 
 fn count_min(bench: &mut Bench) {

@@ -1,10 +1,9 @@
 //! `CMS.*`: count-min sketches, as a drop-in for RedisBloom's.
 
 use crate::host::{
-    Access, Arg, Args, Call, Command, DistinctKeys, Error, Family, Items, Keys, Native, Refusal,
-    Result, TypeOf,
+    Access, Arg, Args, Call, Command, DistinctKeys, Error, Family, Keys, Native, Refusal, Result,
+    TypeOf,
 };
-use crate::structures::batch::BATCH;
 use crate::structures::count_min::{self, MergeError, Sketch};
 use crate::structures::grid::GridError;
 use std::collections::BTreeMap;
@@ -170,25 +169,22 @@ fn increment(call: &mut Call) -> Result {
     }
     let mut key = call.db.write(name);
     let sketch = key.get_mut::<Sketch>()?.ok_or(CmsError::NotFound)?;
-    let (mut items, mut increments) = (Vec::with_capacity(pairs), Vec::with_capacity(pairs));
+    let mut increments = Vec::with_capacity(pairs);
     while let Some(item) = call.args.next() {
         let increment = call.args.required()?.int().ok_or(CmsError::BadIncrement)?;
-        increments.push(u64::try_from(increment).or(Err(CmsError::NegativeIncrement))?);
-        items.push(item.bytes());
+        increments.push((item.bytes(), increment.try_into().or(Err(CmsError::NegativeIncrement))?));
     }
 
     call.reply.array(pairs);
-    for (items, increments) in items.chunks(BATCH).zip(increments.chunks(BATCH)) {
-        for &estimate in &sketch.add(items, increments)[..items.len()] {
-            // A replica takes an error in any part of a reply for a sign that it has diverged.
-            if estimate == u32::MAX && !call.server.is_replaying() {
-                call.reply.error(&CmsError::Saturated.into());
-            } else {
-                call.reply.count(estimate);
-            }
+    sketch.add(increments.iter().copied(), |estimate| {
+        // A replica takes an error in any part of a reply for a sign that it has diverged.
+        if estimate == u32::MAX && !call.server.is_replaying() {
+            call.reply.error(&CmsError::Saturated.into());
+        } else {
+            call.reply.count(estimate);
         }
-    }
-    if increments.iter().any(|&increment| increment > 0) {
+    });
+    if increments.iter().any(|&(_, increment)| increment > 0) {
         call.server.propagate_verbatim();
         key.commit(c"cms.incrby");
     }
@@ -200,9 +196,7 @@ fn query(call: &mut Call) -> Result {
     let key = call.db.read(call.args.required()?);
     let sketch = key.get::<Sketch>()?.ok_or(CmsError::NotFound)?;
     call.reply.array(call.args.len());
-    Items::Listed(call.args.clone()).for_each_batch(|items| {
-        sketch.estimate(items)[..items.len()].iter().for_each(|&count| call.reply.count(count));
-    });
+    sketch.estimate(call.args.bytes(), |count| call.reply.count(count));
     Ok(())
 }
 

@@ -1,9 +1,8 @@
 //! `TOPK.*`: the most frequent items, as a drop-in for RedisBloom's.
 
 use crate::host::{
-    Arg, Call, Command, Error, Family, Items, Keys, Native, Refusal, Reply, Result, TypeOf,
+    Arg, Call, Command, Error, Family, Keys, Native, Refusal, Reply, Result, TypeOf,
 };
-use crate::structures::batch::BATCH;
 use crate::structures::top_k::{self, TopK};
 
 static TOP_K: TypeOf<TopK> = TypeOf::new(c"TopK-TYPE", "top_k");
@@ -159,9 +158,8 @@ fn add(call: &mut Call) -> Result {
     let mut key = call.db.write(call.args.required()?);
     let sketch = key.get_mut::<TopK>()?.ok_or(TopKError::NotFound)?;
     call.reply.array(call.args.len());
-    Items::Listed(call.args.clone()).for_each_batch(|items| {
-        sketch.add(items, |_| 1, |expelled| call.reply.optional(expelled, Reply::bulk));
-    });
+    let items = call.args.bytes().map(|item| (item, 1));
+    sketch.add(items, |expelled| call.reply.optional(expelled, Reply::bulk));
     call.server.propagate_verbatim();
     key.commit(c"topk.add");
     Ok(())
@@ -179,27 +177,23 @@ fn increment(call: &mut Call) -> Result {
     }
     let mut key = call.db.write(name);
     let sketch = key.get_mut::<TopK>()?.ok_or(TopKError::NotFound)?;
-    let (mut items, mut increments) = (Vec::with_capacity(pairs), Vec::with_capacity(pairs));
+    let mut increments = Vec::with_capacity(pairs);
     while let Some(item) = rest.next()
         && let Some(increment) = unsigned(rest.required()?).filter(|&more| more <= MAX_INCREMENT)
     {
-        items.push(item.bytes());
-        increments.push(increment);
+        increments.push((item.bytes(), increment));
     }
-    let complains = items.len() < pairs && !call.server.is_replaying();
+    let complains = increments.len() < pairs && !call.server.is_replaying();
     if complains && rest.len() > 0 {
         return Err(TopKError::BadIncrement.into());
     }
 
-    call.reply.array(items.len() + usize::from(complains));
-    for (items, increments) in items.chunks(BATCH).zip(increments.chunks(BATCH)) {
-        let reply = |expelled: Option<&[u8]>| call.reply.optional(expelled, Reply::bulk);
-        sketch.add(items, |item| increments[item], reply);
-    }
+    call.reply.array(increments.len() + usize::from(complains));
+    sketch.add(increments.iter().copied(), |expelled| call.reply.optional(expelled, Reply::bulk));
     if complains {
         call.reply.error(&TopKError::BadIncrement.into());
     }
-    if increments.iter().any(|&increment| increment > 0) {
+    if increments.iter().any(|&(_, increment)| increment > 0) {
         call.server.propagate_verbatim();
         key.commit(c"topk.incrby");
     }
@@ -220,9 +214,7 @@ fn count(call: &mut Call) -> Result {
     let key = call.db.read(call.args.required()?);
     let sketch = key.get::<TopK>()?.ok_or(TopKError::NotFound)?;
     call.reply.array(call.args.len());
-    Items::Listed(call.args.clone()).for_each_batch(|items| {
-        sketch.estimate(items)[..items.len()].iter().for_each(|&count| call.reply.count(count));
-    });
+    sketch.estimate(call.args.bytes(), |count| call.reply.count(count));
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! A count-min sketch: Cormode and Muthukrishnan, "An Improved Data Stream Summary". An item adds
 //! to one counter in each row, and the least of them is its estimate.
 
-use super::batch::BATCH;
 use super::grid::{Grid, GridError};
 use super::memory::{Budget, Defragmenter};
 use super::simd;
@@ -55,31 +54,35 @@ impl Sketch {
         self.total
     }
 
-    /// Adds to a batch of items in turn, and gives each one's estimate just after.
-    #[inline]
-    pub fn add(&mut self, items: &[&[u8]], increments: &[u64]) -> [u32; BATCH] {
-        let mut estimates = [u32::MAX; BATCH];
-        self.counters.update(items, |item, _, counter| {
-            let increment = increments[item].try_into().unwrap_or(u32::MAX);
-            let count = u32::from_le_bytes(*counter).saturating_add(increment);
-            *counter = count.to_le_bytes();
-            estimates[item] = estimates[item].min(count);
+    /// Adds to items in turn, and tells `answer` each one's estimate just after.
+    #[inline(always)]
+    pub fn add<'i>(
+        &mut self,
+        increments: impl Iterator<Item = (&'i [u8], u64)>,
+        mut answer: impl FnMut(u32),
+    ) {
+        let items = increments.map(|(item, increment)| {
+            self.total = self.total.saturating_add(increment).min(MAX_TOTAL);
+            (item, (increment.try_into().unwrap_or(u32::MAX), u32::MAX))
         });
-        self.total = increments
-            .iter()
-            .fold(self.total, |sum, &more| sum.saturating_add(more))
-            .min(MAX_TOTAL);
-        estimates
+        self.counters.update(
+            items,
+            |(increment, estimate), counter| {
+                let count = u32::from_le_bytes(*counter).saturating_add(*increment);
+                (*counter, *estimate) = (count.to_le_bytes(), count.min(*estimate));
+            },
+            |_, (_, estimate)| answer(estimate),
+        );
     }
 
-    /// The estimates for a batch of items.
-    #[inline]
-    pub fn estimate(&self, items: &[&[u8]]) -> [u32; BATCH] {
-        let mut estimates = [u32::MAX; BATCH];
-        self.counters.read(items, |item, counter| {
-            estimates[item] = estimates[item].min(u32::from_le_bytes(counter));
-        });
-        estimates
+    /// Tells `answer` each item's estimate.
+    #[inline(always)]
+    pub fn estimate<'i>(&self, items: impl Iterator<Item = &'i [u8]>, mut answer: impl FnMut(u32)) {
+        self.counters.read(
+            items.map(|item| (item, u32::MAX)),
+            |estimate, counter| *estimate = u32::from_le_bytes(counter).min(*estimate),
+            |_, estimate| answer(estimate),
+        );
     }
 
     /// Becomes `own_weight` times itself plus the weighted `others`, in place. Returns whether that
@@ -181,22 +184,28 @@ mod tests {
     use crate::structures::grid::skewed_stream;
     use crate::structures::memory::Unlimited;
     use crate::structures::stored::{check_codec, to_flat};
+    use std::iter::once;
 
     fn counted((width, depth): (u64, u64), stream: &[String], batch: usize) -> Sketch {
         let mut sketch = Sketch::new(width, depth, &Unlimited).unwrap();
         for items in stream.chunks(batch) {
-            let items: Vec<_> = items.iter().map(String::as_bytes).collect();
-            sketch.add(&items, &[1; BATCH][..items.len()]);
+            sketch.add(items.iter().map(|item| (item.as_bytes(), 1)), |_| ());
         }
         sketch
+    }
+
+    fn estimate(sketch: &Sketch, item: &str) -> u32 {
+        let mut estimate = None;
+        sketch.estimate(once(item.as_bytes()), |answer| estimate = Some(answer));
+        estimate.unwrap()
     }
 
     #[test]
     fn estimates_of_skewed_data_are_never_low_and_rarely_beyond_the_error() {
         let (stream, counts) = skewed_stream(300_000, 20_000, 1);
-        let sketch = counted(dimensions(0.001, 0.01), &stream, BATCH);
+        let sketch = counted(dimensions(0.001, 0.01), &stream, 1000);
         let excess = |(kind, count): (usize, &u32)| {
-            sketch.estimate(&[kind.to_string().as_bytes()])[0].checked_sub(*count).unwrap()
+            estimate(&sketch, &kind.to_string()).checked_sub(*count).unwrap()
         };
         let beyond = counts.iter().enumerate().map(excess).filter(|&excess| excess > 300).count();
         assert!(beyond <= counts.len() / 100, "{beyond}");
@@ -206,7 +215,7 @@ mod tests {
     #[test]
     fn a_merge_is_the_sketch_of_both_streams_and_can_be_undone() {
         let (stream, _) = skewed_stream(6000, 2000, 2);
-        let [first, second, both] = [(0..2500, 1), (2500..6000, 7), (0..6000, BATCH)]
+        let [first, second, both] = [(0..2500, 1), (2500..6000, 7), (0..6000, 1000)]
             .map(|(part, batch)| counted((333, 11), &stream[part], batch));
         simd::assert_levels_agree(|| {
             let mut sum = first.clone();
@@ -225,18 +234,18 @@ mod tests {
     fn large_counters_in_different_places_merge() {
         let [mut left, right] = [b"a", b"b"].map(|item| {
             let mut sketch = Sketch::new(1000, 2, &Unlimited).unwrap();
-            sketch.add(&[item], &[4_000_000_000]);
+            sketch.add(once((&item[..], 4_000_000_000)), |_| ());
             sketch
         });
         assert_eq!(left.merge(1, &[(&right, 1)]), Ok(true));
-        assert_eq!(left.estimate(&[b"a", b"b"])[..2], [4_000_000_000; 2]);
+        assert_eq!(["a", "b"].map(|item| estimate(&left, item)), [4_000_000_000; 2]);
         assert_eq!(left.merge(1, &[(&right, 1)]), Err(MergeError::Overflow));
     }
 
     #[test]
     fn damaged_encodings_are_safe() {
         check_codec(&counted((9, 3), &skewed_stream(50, 20, 3).0, 5), |mut sketch| {
-            sketch.add(&[b"a"], &[u64::MAX]);
+            sketch.add(once((&b"a"[..], u64::MAX)), |_| ());
             _ = sketch.clone().merge(-3, &[(&sketch, 4)]);
         });
     }

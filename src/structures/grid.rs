@@ -9,14 +9,19 @@ use super::murmur::hash32;
 use super::simd::{self, prefetch};
 use super::stored::{DecodeError, require};
 use arrayvec::ArrayVec;
-use fearless_simd::dispatch;
-use std::{array, mem};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u32x8};
+use std::mem;
+use std::ops::{Deref, Range};
 
 /// Rows are hashed this many at a time.
 const LANES: usize = 8;
 
-/// For each item of a batch, the index of its cell in each of a run of rows.
-type Places = ArrayVec<[usize; LANES], BATCH>;
+/// A grid up to this size is taken to be in the cache.
+const CACHED_BYTES: usize = 256 << 10;
+
+/// For each item of a batch, its column in each of a run of rows.
+type Columns = ArrayVec<[u32; LANES], BATCH>;
 
 /// Cells of `CELL` bytes, row by row.
 #[derive(Clone)]
@@ -89,52 +94,88 @@ impl<const CELL: usize> Grid<CELL> {
         self.bytes.as_chunks_mut().0
     }
 
-    /// Passes `visit` the cells of a batch of items, each with the position of its item.
+    /// Folds each item's cells into the state that comes with it, and hands that to `finish`.
     #[inline(always)]
-    pub fn read(&self, items: &[&[u8]], mut visit: impl FnMut(usize, [u8; CELL])) {
-        let (depth, mut places) = (self.depth(), Places::new());
-        for first_row in (0..depth).step_by(LANES) {
-            let rows = LANES.min(depth - first_row);
-            self.locate(items, first_row, rows, &mut places);
-            for (item, places) in places.iter().enumerate() {
-                places[..rows].iter().for_each(|&place| visit(item, self.cells()[place]));
-            }
-        }
-    }
-
-    /// As [`Self::read`], also giving each cell's index. Every row sees the items in order, so the
-    /// outcome is that of taking them one at a time.
-    #[inline(always)]
-    pub fn update(
-        &mut self,
-        items: &[&[u8]],
-        mut visit: impl FnMut(usize, usize, &mut [u8; CELL]),
+    pub fn read<'i, S: Copy>(
+        &self,
+        items: impl Iterator<Item = (&'i [u8], S)>,
+        visit: impl Fn(&mut S, [u8; CELL]),
+        finish: impl FnMut(&[u8], S),
     ) {
-        let (depth, mut places) = (self.depth(), Places::new());
-        for first_row in (0..depth).step_by(LANES) {
-            let rows = LANES.min(depth - first_row);
-            self.locate(items, first_row, rows, &mut places);
-            let cells = self.cells_mut();
-            for (item, places) in places.iter().enumerate() {
-                places[..rows].iter().for_each(|&place| visit(item, place, &mut cells[place]));
+        Self::walk(self, items, |grid, state, place| visit(state, grid.cells()[place]), finish);
+    }
+
+    /// As [`Self::read`], for changing the cells. Every row sees the items in order, so the outcome
+    /// is that of taking them one at a time.
+    #[inline(always)]
+    pub fn update<'i, S: Copy>(
+        &mut self,
+        items: impl Iterator<Item = (&'i [u8], S)>,
+        visit: impl Fn(&mut S, &mut [u8; CELL]),
+        finish: impl FnMut(&[u8], S),
+    ) {
+        Self::walk(
+            self,
+            items,
+            #[inline(always)]
+            |grid, state, place| visit(state, &mut grid.cells_mut()[place]),
+            finish,
+        );
+    }
+
+    /// Takes the items a batch at a time, so that their cache misses overlap.
+    #[inline(always)]
+    fn walk<'i, G: Deref<Target = Self>, S: Copy>(
+        mut grid: G,
+        mut items: impl Iterator<Item = (&'i [u8], S)>,
+        visit: impl Fn(&mut G, &mut S, usize),
+        mut finish: impl FnMut(&[u8], S),
+    ) {
+        let (width, depth) = (grid.width, grid.depth());
+        let (mut texts, mut states) = (ArrayVec::<_, BATCH>::new(), ArrayVec::<_, BATCH>::new());
+        let mut columns = Columns::new();
+        loop {
+            for (text, state) in items.by_ref().take(BATCH) {
+                texts.push(text);
+                states.push(state);
             }
+            if texts.is_empty() {
+                return;
+            }
+            for first_row in (0..depth).step_by(LANES) {
+                let rows = LANES.min(depth - first_row);
+                grid.locate(&texts, first_row..first_row + rows, &mut columns);
+                for (saved, columns) in states.iter_mut().zip(&columns) {
+                    let mut state = *saved;
+                    for (row, &column) in (first_row..).zip(&columns[..rows]) {
+                        visit(&mut grid, &mut state, row * width + column as usize);
+                    }
+                    *saved = state;
+                }
+            }
+            texts.iter().zip(&states).for_each(|(text, &state)| finish(text, state));
+            texts.clear();
+            states.clear();
         }
     }
 
-    /// Finds the items' cells in `rows` rows, and starts loading them.
-    fn locate(&self, items: &[&[u8]], first_row: usize, rows: usize, places: &mut Places) {
-        let (cells, columns) = (self.cells(), Modulus::new(self.width));
-        let seeds: [u32; LANES] = array::from_fn(|lane| (first_row + lane) as u32);
-        places.clear();
-        dispatch!(simd::level(), _ => for item in items {
-            let hashes = hash32(item, seeds);
-            let mut found = [0; LANES];
-            for (lane, (place, hash)) in found.iter_mut().zip(hashes).enumerate().take(rows) {
-                *place = (first_row + lane) * self.width + columns.reduce(hash);
-                prefetch(cells, *place);
+    /// Finds the items' columns in up to [`LANES`] rows, and starts loading those cells.
+    fn locate(&self, items: &[&[u8]], rows: Range<usize>, columns: &mut Columns) {
+        let modulus = Modulus::new(self.width);
+        columns.clear();
+        dispatch!(simd::level(), simd => {
+            let seeds = u32x8::from_fn(simd, |lane| (rows.start + lane) as u32);
+            for item in items {
+                let mut hashes = hash32(item, seeds).to_array();
+                hashes.iter_mut().for_each(|hash| *hash = modulus.reduce(*hash));
+                columns.push(hashes);
             }
-            places.push(found);
         });
+        if self.bytes.len() > CACHED_BYTES {
+            for (row, &column) in columns.iter().flat_map(|columns| rows.clone().zip(columns)) {
+                prefetch(self.cells(), row * self.width + column as usize);
+            }
+        }
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -153,25 +194,26 @@ pub fn relocate_slice<T>(slice: &mut Box<[T]>, defragmenter: &mut impl Defragmen
     *slice = vector.into();
 }
 
-/// Remainders by two multiplications: Lemire, Kaser and Kurz, "Faster Remainder by Direct
-/// Computation".
+/// Barrett's reduction: remainders by multiplication, which has vector instructions.
 #[derive(Clone, Copy)]
 struct Modulus {
-    divisor: u64,
-    reciprocal: u64,
+    /// 0 for one so large that it leaves every number as it is.
+    divisor: u32,
+    reciprocal: u32,
 }
 
 impl Modulus {
     fn new(divisor: usize) -> Self {
-        // A larger divisor leaves a 32-bit number as it is too.
-        let divisor = (divisor as u64).min(1 << 32);
-        Self { divisor, reciprocal: (u64::MAX / divisor).wrapping_add(1) }
+        let divisor = divisor.try_into().unwrap_or(0);
+        Self { divisor, reciprocal: u32::MAX.checked_div(divisor).unwrap_or(0) }
     }
 
     #[inline(always)]
-    fn reduce(self, number: u32) -> usize {
-        let fraction = self.reciprocal.wrapping_mul(number.into());
-        ((u128::from(fraction) * u128::from(self.divisor)) >> 64) as usize
+    fn reduce(self, number: u32) -> u32 {
+        // The quotient may be 1 short.
+        let quotient = ((u64::from(number) * u64::from(self.reciprocal)) >> 32) as u32;
+        let rest = number - quotient * self.divisor;
+        rest.min(rest.wrapping_sub(self.divisor))
     }
 }
 
@@ -196,7 +238,10 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for divisor in [1, 2, 3, 8, 2000, 1 << 31, u32::MAX as usize, 1 << 32, (1 << 40) + 7] {
             for number in (0..1000).map(|_| random.u32(..)).chain([0, u32::MAX]) {
-                assert_eq!(Modulus::new(divisor).reduce(number), number as usize % divisor);
+                assert_eq!(
+                    Modulus::new(divisor).reduce(number) as usize,
+                    number as usize % divisor
+                );
             }
         }
     }
@@ -205,16 +250,17 @@ mod tests {
     fn every_row_has_its_own_seed_at_every_vector_level() {
         simd::assert_levels_agree(|| {
             let mut grid = Grid::<1>::new(1009, 19, 0, &memory::Unlimited).unwrap();
-            for len in 0..40 {
-                let (item, mut found) = (vec![len as u8 + 200; len], Vec::new());
-                grid.update(&[&item], |_, place, [cell]| {
-                    *cell += 1;
-                    found.push(place);
-                });
-                let place =
-                    |row: usize| row * 1009 + hash32(&item, [row as u32])[0] as usize % 1009;
-                assert_eq!(found, (0..19).map(place).collect::<Vec<_>>());
+            let items: Vec<_> = (0..100).map(|len| vec![len as u8 + 150; len]).collect();
+            let mut expected = vec![[0]; 1009 * 19];
+            for (item, row) in items.iter().flat_map(|item| (0..19).map(move |row| (item, row))) {
+                expected[row * 1009 + hash32(item, row as u32) as usize % 1009][0] += 1;
             }
+            let tally =
+                |rows: &mut u8, [cell]: &mut [u8; 1]| (*rows, *cell) = (*rows + 1, *cell + 1);
+            grid.update(items.iter().map(|item| (&item[..], 0)), tally, |_, rows| {
+                assert_eq!(rows, 19)
+            });
+            assert_eq!(grid.cells(), expected);
             grid.bytes
         });
     }

@@ -1,26 +1,62 @@
 //! Austin Appleby's public-domain MurmurHash2, on which the peers' stored formats depend.
 
-/// The 32-bit hash under each of several seeds. They share the mixing of the item's words, and
-/// the rest compiles to vector code.
-#[inline(always)]
-pub fn hash32<const N: usize>(item: &[u8], seeds: [u32; N]) -> [u32; N] {
-    const MULTIPLIER: u32 = 0x5bd1_e995;
-    let fold = |value: u32, shift: u32| value ^ (value >> shift);
+use fearless_simd::{Simd, u32x8};
 
-    let mut hashes = seeds;
-    hashes.iter_mut().for_each(|hash| *hash ^= item.len() as u32);
+const MULTIPLIER_32: u32 = 0x5bd1_e995;
+
+/// One state of the 32-bit hash, or a vector of them.
+pub trait State32: Copy {
+    fn xor(self, word: u32) -> Self;
+    fn multiply(self) -> Self;
+    fn fold(self, shift: u32) -> Self;
+}
+
+impl State32 for u32 {
+    #[inline(always)]
+    fn xor(self, word: u32) -> Self {
+        self ^ word
+    }
+
+    #[inline(always)]
+    fn multiply(self) -> Self {
+        self.wrapping_mul(MULTIPLIER_32)
+    }
+
+    #[inline(always)]
+    fn fold(self, shift: u32) -> Self {
+        self ^ (self >> shift)
+    }
+}
+
+impl<S: Simd> State32 for u32x8<S> {
+    #[inline(always)]
+    fn xor(self, word: u32) -> Self {
+        self ^ word
+    }
+
+    #[inline(always)]
+    fn multiply(self) -> Self {
+        self * MULTIPLIER_32
+    }
+
+    #[inline(always)]
+    fn fold(self, shift: u32) -> Self {
+        self ^ (self >> shift)
+    }
+}
+
+/// The 32-bit hash. Several seeds share the mixing of the item's words.
+#[inline(always)]
+pub fn hash32<H: State32>(item: &[u8], seed: H) -> H {
+    let mut hash = seed.xor(item.len() as u32);
     let (words, tail) = item.as_chunks();
     for word in words {
-        let mixed =
-            fold(u32::from_le_bytes(*word).wrapping_mul(MULTIPLIER), 24).wrapping_mul(MULTIPLIER);
-        hashes.iter_mut().for_each(|hash| *hash = hash.wrapping_mul(MULTIPLIER) ^ mixed);
+        hash = hash.multiply().xor(u32::from_le_bytes(*word).multiply().fold(24).multiply());
     }
     if !tail.is_empty() {
-        let last = tail.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
-        hashes.iter_mut().for_each(|hash| *hash = (*hash ^ last).wrapping_mul(MULTIPLIER));
+        hash = hash.xor(tail.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte))).multiply();
     }
-    hashes.iter_mut().for_each(|hash| *hash = fold(fold(*hash, 13).wrapping_mul(MULTIPLIER), 15));
-    hashes
+    hash.fold(13).multiply().fold(15)
 }
 
 /// MurmurHash64A.
@@ -53,7 +89,7 @@ mod tests {
     fn matches_the_reference_values() {
         let items: [&[u8]; 3] = [b"", b"abc", b"hello, world!"];
         assert_eq!(
-            items.map(|item| hash32(item, [0, 1919])),
+            items.map(|item| [0u32, 1919].map(|seed| hash32(item, seed))),
             [[0, 0x4a8566e0], [0x13577c9b, 0xd88274d7], [0xb1e60b42, 0x4b0bf6b0]]
         );
         assert_eq!(items.map(|item| hash64(item, 0)), [0, 0x9cc9c33498a95efb, 0xd18abe154a2a9637]);

@@ -5,11 +5,11 @@ use super::{Filter, MAX_EXPANSION, MAX_TABLES, Shape};
 use crate::structures::chunked::{Chunk, ChunkError, Chunked, rest_of_array};
 use crate::structures::grid::relocate_slice;
 use crate::structures::memory::{self, Budget, Defragmenter, allocation_size};
-use crate::structures::stored::{
-    DecodeError, Reader, Stored, Writer, copy_changed_pages, require, take,
-};
+use crate::structures::simd::claim_page;
+use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require, take};
 
 const HEADER_BYTES: usize = 38;
+const PAGE_BYTES: usize = 4096;
 
 /// The length of each table of a filter that is described as having these.
 fn table_lengths(tables: u64, buckets: u64, shape: Shape) -> Result<Vec<usize>, DecodeError> {
@@ -146,8 +146,18 @@ impl Chunked for Filter {
             rest_of_array(self.tables.iter_mut(), offset, |table| table.slots.len())
                 .ok_or(ChunkError::Misfit)?;
         let place = table.slots[start..].get_mut(..bytes.len()).ok_or(ChunkError::Misfit)?;
-        table.used = table.used - count_used(place) + count_used(bytes);
-        copy_changed_pages(place, bytes);
+        // The empty parts of a large table stay untouched, and so take no memory.
+        for (page, bytes) in place.chunks_mut(PAGE_BYTES).zip(bytes.chunks(PAGE_BYTES)) {
+            let arriving = count_used(bytes);
+            if arriving > 0 {
+                claim_page(&mut page[0]);
+            }
+            let leaving = if table.used == 0 { 0 } else { count_used(page) };
+            if arriving + leaving > 0 {
+                page.copy_from_slice(bytes);
+                table.used = table.used - leaving + arriving;
+            }
+        }
         Ok(())
     }
 }

@@ -57,37 +57,27 @@ pub fn between(low: f64, high: f64, share: f64) -> f64 {
 }
 
 /// Takes weighted values in ascending order, and appends their centroids to a list.
-pub struct Sweep<'a> {
+struct Sweep<'a> {
     out: &'a mut Vec<Centroid>,
-    total: f64,
-    /// A centroid at quantile `q` may weigh `q (1 - q)` divided by this.
+    total: i64,
+    /// A centroid may weigh the weight before it times the weight after it, divided by this; with
+    /// its own weight counted on either side.
     scale: f64,
     /// The centroid being filled, if its weight is above 0.
     mean: f64,
     weight: i64,
     before: i64,
-    /// `q (1 - q)` at its start.
     room_at_start: f64,
 }
 
-impl<'a> Sweep<'a> {
-    /// `total` is the sum of the weights to come.
-    #[inline(always)]
-    pub fn new(out: &'a mut Vec<Centroid>, total: i64, compression: u64) -> Self {
-        let total = total as f64;
-        let scale = compression as f64 / (TAU * total * libm::log(total));
-        out.clear();
-        Self { out, total, scale, mean: 0.0, weight: 0, before: 0, room_at_start: -1.0 }
-    }
-
+impl Sweep<'_> {
     #[inline(always)]
     fn room_at(&self, rank: i64) -> f64 {
-        let quantile = rank as f64 / self.total;
-        quantile * (1.0 - quantile)
+        rank as f64 * (self.total - rank) as f64
     }
 
     #[inline(always)]
-    pub fn push(&mut self, (mean, weight): Weighted) {
+    fn push(&mut self, (mean, weight): Weighted) {
         let together = self.weight + weight;
         let size = together as f64 * self.scale;
         if size <= self.room_at_start && size <= self.room_at(self.before + together) {
@@ -100,9 +90,8 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// Appends the centroid being filled. It must be the last call.
     #[inline(always)]
-    pub fn close(&mut self) {
+    fn close(&mut self) {
         if self.weight > 0 {
             self.before += self.weight;
             self.out.push(Centroid { mean: self.mean, end: self.before });
@@ -110,23 +99,30 @@ impl<'a> Sweep<'a> {
     }
 }
 
-/// Fills `out` with the centroids of `centroids` and the sorted `points` together.
-pub fn absorb(
+/// Fills `out` with the centroids of `centroids` and the ascending `more`, which together weigh
+/// `total`.
+#[inline]
+pub fn combine(
     centroids: &[Centroid],
-    mut points: &[Point],
-    compression: u64,
+    more: impl Iterator<Item = Weighted>,
+    (total, compression): (i64, u64),
     out: &mut Vec<Centroid>,
 ) {
-    let mut sweep = Sweep::new(out, total(centroids) + points.len() as i64, compression);
-    for centroid in weighted(centroids) {
-        while let [point, rest @ ..] = points
-            && point.value() < centroid.0
-        {
-            sweep.push((point.value(), 1));
-            points = rest;
+    out.clear();
+    let scale = compression as f64 * total as f64 / (TAU * libm::log(total as f64));
+    let mut sweep =
+        Sweep { out, total, scale, mean: 0.0, weight: 0, before: 0, room_at_start: -1.0 };
+    let mut centroids = weighted(centroids);
+    let mut next = centroids.next();
+    for other in more {
+        while let Some(centroid) = next.filter(|&(mean, _)| mean <= other.0) {
+            sweep.push(centroid);
+            next = centroids.next();
         }
+        sweep.push(other);
+    }
+    for centroid in next.into_iter().chain(centroids) {
         sweep.push(centroid);
     }
-    points.iter().for_each(|point| sweep.push((point.value(), 1)));
     sweep.close();
 }

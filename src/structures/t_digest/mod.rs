@@ -15,13 +15,17 @@ pub use distribution::Distribution;
 
 use super::memory::{Budget, OutOfMemory, footprint, roomy_capacity};
 use super::stored::Stored;
-use centroids::{Centroid, Point, Sweep};
+use centroids::{Centroid, Point};
 use std::cell::RefCell;
+use std::mem;
 
 pub const MAX_COMPRESSION: u64 = 1 << 32;
 
 /// Half of what the weights can hold, as saving rounds them to doubles.
 const MAX_OBSERVATIONS: i64 = 1 << 62;
+
+/// Up to this many new values are placed one by one, not sorted.
+const FEW: usize = 8;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DigestError {
@@ -53,7 +57,6 @@ struct Buffer {
 
 impl Buffer {
     fn sort(&mut self) {
-        const FEW: usize = 8;
         if self.points.len() - self.sorted > FEW {
             self.points.sort_unstable();
         } else {
@@ -65,6 +68,14 @@ impl Buffer {
             }
         }
         self.sorted = self.points.len();
+    }
+
+    /// Fills `out` with the centroids of `centroids` and the points.
+    fn sweep(&mut self, centroids: &[Centroid], compression: u64, out: &mut Vec<Centroid>) {
+        self.sort();
+        let total = centroids::total(centroids) + self.points.len() as i64;
+        let points = self.points.iter().map(|point| (point.value(), 1));
+        centroids::combine(centroids, points, (total, compression), out);
     }
 }
 
@@ -89,6 +100,17 @@ fn reserve<T>(
 /// two neighbours over one.
 fn most_centroids(compression: u64) -> usize {
     compression as usize + 10
+}
+
+/// Unlike `f64::min`, it picks the same of two zeros on every CPU.
+#[inline(always)]
+fn lesser(known: f64, new: f64) -> f64 {
+    if new < known { new } else { known }
+}
+
+#[inline(always)]
+fn greater(known: f64, new: f64) -> f64 {
+    if new > known { new } else { known }
 }
 
 impl Digest {
@@ -128,21 +150,23 @@ impl Digest {
         (self.min <= self.max).then_some((self.min, self.max))
     }
 
-    /// Plain comparisons, as `f64::min` may pick either zero, depending on the CPU.
-    #[inline(always)]
-    fn cover(&mut self, min: f64, max: f64) {
-        self.min = if min < self.min { min } else { self.min };
-        self.max = if max > self.max { max } else { self.max };
-    }
-
     /// Adds finite values: all of them, or on failure none.
     #[inline]
     pub fn add(&mut self, mut values: &[f64], budget: &dyn Budget) -> Result<(), DigestError> {
         if self.observations() > MAX_OBSERVATIONS - values.len() as i64 {
             return Err(DigestError::Overflow);
         }
-        self.make_room(values.len(), budget)?;
-        values.iter().for_each(|&value| self.cover(value, value));
+        // Values that trickle in may have reads between them, and each of those sweeps the whole
+        // buffer. So once answers are estimates anyway, the buffer is kept short.
+        let sweeps_early = values.len() <= FEW
+            && self.compressions > 0
+            && self.unmerged_nodes() >= self.merged_nodes().max(FEW);
+        self.make_room(values.len(), sweeps_early || values.len() > self.room(), budget)?;
+        if sweeps_early {
+            self.compress();
+        }
+        let extremes = |(min, max), &value| (lesser(min, value), greater(max, value));
+        (self.min, self.max) = values.iter().fold((self.min, self.max), extremes);
         while !values.is_empty() {
             if self.room() == 0 && self.unmerged_nodes() > 0 {
                 self.compress();
@@ -162,8 +186,13 @@ impl Digest {
     }
 
     #[inline]
-    fn make_room(&mut self, more: usize, budget: &dyn Budget) -> Result<(), OutOfMemory> {
-        let (held, capacity, sweeps) = (self.heap_bytes(), self.capacity(), more > self.room());
+    fn make_room(
+        &mut self,
+        more: usize,
+        sweeps: bool,
+        budget: &dyn Budget,
+    ) -> Result<(), OutOfMemory> {
+        let (held, capacity) = (self.heap_bytes(), self.capacity());
         let (points, most) = (self.unmerged_nodes() + more, most_centroids(self.compression));
         let centroids = (most.min(self.merged_nodes() + points), most);
         let buffer = self.buffer.get_mut();
@@ -174,9 +203,12 @@ impl Digest {
 
     fn compress(&mut self) {
         let buffer = self.buffer.get_mut();
-        buffer.sort();
-        centroids::absorb(&self.centroids, &buffer.points, self.compression, &mut buffer.preview);
-        std::mem::swap(&mut self.centroids, &mut buffer.preview);
+        let mut swept = mem::take(&mut buffer.preview);
+        if swept.is_empty() {
+            buffer.sweep(&self.centroids, self.compression, &mut swept);
+        }
+        buffer.preview = mem::replace(&mut self.centroids, swept);
+        buffer.preview.clear();
         buffer.points.clear();
         buffer.sorted = 0;
         self.compressions = self.compressions.saturating_add(1);
@@ -190,9 +222,8 @@ impl Digest {
             return read(&self.centroids);
         }
         if buffer.preview.is_empty() {
-            buffer.sort();
             let mut swept = Vec::with_capacity(buffer.preview.capacity());
-            centroids::absorb(&self.centroids, &buffer.points, self.compression, &mut swept);
+            buffer.sweep(&self.centroids, self.compression, &mut swept);
             // A read must not change the size of a value, and a copy has nothing set aside.
             if swept.len() > buffer.preview.capacity() {
                 return read(&swept);
@@ -221,24 +252,27 @@ impl Digest {
             .try_fold(0, |total: i64, part| total.checked_add(part.observations()))
             .filter(|&total| total <= MAX_OBSERVATIONS)
             .ok_or(DigestError::Overflow)?;
-        let len = parts.iter().map(|part| part.with_centroids(<[_]>::len)).sum();
-        let (mut union, mut all) = (Self::new(compression), Vec::new());
-        reserve(&mut all, (len, len), 0, budget)?;
-        for part in parts {
-            union.cover(part.min, part.max);
+        let mut union = Self::new(compression);
+        let Some((last, others)) = parts.split_last() else { return Ok(union) };
+        union.min = parts.iter().map(|part| part.min).fold(union.min, lesser);
+        union.max = parts.iter().map(|part| part.max).fold(union.max, greater);
+        let count = |part: &&Self| part.with_centroids(<[_]>::len);
+        let (len, mut gathered) = (others.iter().map(count).sum(), Vec::new());
+        reserve(&mut gathered, (len, len), 0, budget)?;
+        for part in others {
             part.with_centroids(|centroids| {
-                all.extend(
-                    centroids::weighted(centroids).map(|(mean, weight)| (Point::new(mean), weight)),
-                );
+                let keyed = |(mean, weight)| (Point::new(mean), weight);
+                gathered.extend(centroids::weighted(centroids).map(keyed));
             });
         }
-        all.sort_by_key(|&(mean, _)| mean);
+        gathered.sort_by_key(|&(mean, _)| mean);
 
-        let most = len.min(most_centroids(compression));
-        reserve(&mut union.centroids, (most, most), footprint(&all), budget)?;
-        let mut sweep = Sweep::new(&mut union.centroids, total, compression);
-        all.into_iter().for_each(|(mean, weight)| sweep.push((mean.value(), weight)));
-        sweep.close();
+        let most = most_centroids(compression).min(len + count(last));
+        reserve(&mut union.centroids, (most, most), footprint(&gathered), budget)?;
+        let more = gathered.into_iter().map(|(mean, weight)| (mean.value(), weight));
+        last.with_centroids(|centroids| {
+            centroids::combine(centroids, more, (total, compression), &mut union.centroids);
+        });
         union.compressions = (total > 0).into();
         Ok(union)
     }

@@ -8,6 +8,12 @@ fn digest_of(values: &[f64], compression: u64) -> Digest {
     digest
 }
 
+fn trickled(values: &[f64], at_a_time: usize, compression: u64) -> Digest {
+    let mut digest = Digest::new(compression);
+    values.chunks(at_a_time).for_each(|few| digest.add(few, &Unlimited).unwrap());
+    digest
+}
+
 /// Pareto values, with a tail as long as that of latencies.
 fn skewed(len: usize, seed: u64) -> Vec<f64> {
     let mut random = fastrand::Rng::with_seed(seed);
@@ -40,7 +46,9 @@ fn ranks_of_skewed_data_are_close_and_closest_in_the_tails() {
     sorted.sort_by(f64::total_cmp);
     let parts: Vec<_> = values.chunks(7000).map(|part| digest_of(part, 100)).collect();
     let merged = Digest::union(&parts.iter().collect::<Vec<_>>(), 100, &Unlimited).unwrap();
-    for digest in [digest_of(&values, 100), digest_of(&sorted, 100), merged] {
+    for digest in
+        [digest_of(&values, 100), trickled(&values, 1, 100), digest_of(&sorted, 100), merged]
+    {
         digest.inspect(|all| {
             let all = all.unwrap();
             for share in [0.0001, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999, 0.9999] {
@@ -58,7 +66,7 @@ fn ranks_of_skewed_data_are_close_and_closest_in_the_tails() {
 }
 
 #[test]
-fn reading_and_batching_change_nothing() {
+fn reading_changes_nothing() {
     let values = skewed(5000, 2);
     for compression in [1, 7, 100] {
         let mut watched = Digest::new(compression);
@@ -71,7 +79,7 @@ fn reading_and_batching_change_nothing() {
             }
             assert_eq!(watched.heap_bytes(), bytes);
         }
-        let unwatched = digest_of(&values, compression);
+        let unwatched = trickled(&values, 3, compression);
         assert_eq!(to_flat(&watched), to_flat(&unwatched));
         assert_eq!(to_flat(&unwatched.clone()), to_flat(&reloaded(&unwatched)));
     }

@@ -12,26 +12,39 @@ const TABULATED: usize = 256;
 /// A chance of 1, in the units of a draw.
 const CERTAIN: f64 = (1u32 << 31) as f64;
 
-/// How many decrements of one addition are drawn one by one. The first are the least likely, and
-/// hold most of the variance.
+/// Of one addition, this many occurrences are drawn one by one, and then this many decrements. The
+/// first decrements are the least likely, and hold most of the variance.
 const DRAWN_STEPS: u32 = 16;
 
-/// A SplitMix64 sequence for one addition to one cell.
+/// The random numbers for one addition: the high bits of Knuth's MMIX generator.
+#[derive(Clone, Copy)]
 pub struct Draws(u64);
 
 impl Draws {
     #[inline(always)]
-    pub fn new(clock: u32, fingerprint: u32, place: usize) -> Self {
-        let addition = u64::from(clock) << 32 | u64::from(fingerprint);
-        Self(addition.wrapping_add((place as u64).wrapping_mul(0xd1b5_4a32_d192_ed03)))
+    pub fn new(clock: u32, fingerprint: u32) -> Self {
+        Self::seeded(u64::from(clock) << 32 | u64::from(fingerprint))
+    }
+
+    /// Scatters a seed as SplitMix64 does, so that close seeds give unrelated draws.
+    #[inline(always)]
+    fn seeded(seed: u64) -> Self {
+        let mixed = (seed ^ (seed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        Self(mixed ^ (mixed >> 31))
+    }
+
+    /// Draws of its own for one cell.
+    #[inline(always)]
+    pub fn fork(&mut self) -> Self {
+        Self::seeded(self.next())
     }
 
     #[inline(always)]
     fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        // The generator's last step only stirs the low bits, which are not used.
-        (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb)
+        self.0 =
+            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0
     }
 
     /// Uniform between 0 and 1, exclusive.
@@ -71,11 +84,13 @@ impl Decay {
 
     /// The cell after one occurrence. The outcomes are too mixed to branch on.
     #[inline(always)]
-    pub fn meet_one(&self, cell: Cell, fingerprint: u32, mut draws: Draws) -> Cell {
+    pub fn meet_one(&self, cell: Cell, fingerprint: u32, draws: &mut Draws) -> Cell {
         let draw = (draws.next() >> 33) as u32;
         let mut decays = draw < self.chances[(cell.count as usize).min(TABULATED - 1)];
-        if draw < self.chances[TABULATED - 1] && cell.count as usize >= TABULATED {
-            decays = f64::from(draw) < self.chance(cell.count) * CERTAIN;
+        if draw < self.chances[TABULATED - 1] {
+            std::hint::cold_path();
+            decays = (cell.count as usize) < TABULATED
+                || f64::from(draw) < self.chance(cell.count) * CERTAIN;
         }
         let count = select_unpredictable(
             cell.fingerprint == fingerprint,
@@ -90,9 +105,19 @@ impl Decay {
 
     /// The cell after `arrivals.count` occurrences, in a time that does not depend on their number.
     pub fn meet_many(&self, mut cell: Cell, mut arrivals: Cell, mut draws: Draws) -> Cell {
-        if cell.count == 0 || cell.fingerprint == arrivals.fingerprint {
-            return Cell { count: cell.count.saturating_add(arrivals.count), ..arrivals };
+        let one_by_one_until = arrivals.count.saturating_sub(DRAWN_STEPS);
+        while cell.fingerprint != arrivals.fingerprint {
+            if arrivals.count == one_by_one_until {
+                return self.meet_by_decrements(cell, arrivals, draws);
+            }
+            cell = self.meet_one(cell, arrivals.fingerprint, &mut draws);
+            arrivals.count -= 1;
         }
+        Cell { count: cell.count.saturating_add(arrivals.count), ..cell }
+    }
+
+    /// As [`Self::meet_many`], for a stranger's cell that is not empty.
+    fn meet_by_decrements(&self, mut cell: Cell, mut arrivals: Cell, mut draws: Draws) -> Cell {
         for _ in 0..DRAWN_STEPS {
             let fraction = draws.fraction();
             // The chance of any decrement is at most the sum of the chances, which is quick to get.

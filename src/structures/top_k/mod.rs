@@ -6,7 +6,6 @@ mod leaders;
 #[cfg(test)]
 mod tests;
 
-use super::batch::BATCH;
 use super::grid::{Grid, GridError};
 use super::memory::{Budget, Defragmenter};
 use super::murmur::hash32;
@@ -50,14 +49,7 @@ impl Cell {
 
 #[inline(always)]
 fn fingerprint(item: &[u8]) -> u32 {
-    hash32(item, [1919])[0]
-}
-
-#[inline(always)]
-fn fingerprints(items: &[&[u8]]) -> [u32; BATCH] {
-    let mut fingerprints = [0; BATCH];
-    fingerprints.iter_mut().zip(items).for_each(|(place, item)| *place = fingerprint(item));
-    fingerprints
+    hash32(item, 1919)
 }
 
 pub fn is_decay(decay: f64) -> bool {
@@ -86,60 +78,56 @@ impl TopK {
         self.decay.base()
     }
 
-    /// Adds a batch of items in turn, each `occurrences(position)` times. `expelled` is told, for
-    /// each, which item left the list.
+    /// Adds items in turn, each with its number of occurrences. `expelled` is told, for each, which
+    /// item left the list.
     #[inline(always)]
-    pub fn add(
+    pub fn add<'i>(
         &mut self,
-        items: &[&[u8]],
-        occurrences: impl Fn(usize) -> u32,
+        items: impl Iterator<Item = (&'i [u8], u32)>,
         mut expelled: impl FnMut(Option<&[u8]>),
     ) {
-        let (fingerprints, mut estimates) = (fingerprints(items), [0; BATCH]);
-        let mut clocks = [0; BATCH];
-        for (item, clock) in clocks[..items.len()].iter_mut().enumerate() {
-            self.clock = self.clock.wrapping_add(u32::from(occurrences(item) > 0));
-            *clock = self.clock;
-        }
+        let items = items.map(|(item, count)| {
+            let arrivals = Cell { fingerprint: fingerprint(item), count };
+            self.clock = self.clock.wrapping_add(u32::from(count > 0));
+            (item, (arrivals, Draws::new(self.clock, arrivals.fingerprint), 0))
+        });
         self.cells.update(
             items,
             #[inline(always)]
-            |item, place, bytes| {
-                let (cell, fingerprint) = (Cell::from_bytes(*bytes), fingerprints[item]);
-                let draws = Draws::new(clocks[item], fingerprint, place);
-                let cell = match occurrences(item) {
+            |(arrivals, draws, estimate), bytes| {
+                let cell = match arrivals.count {
+                    1 => self.decay.meet_one(Cell::from_bytes(*bytes), arrivals.fingerprint, draws),
                     0 => return,
-                    1 => self.decay.meet_one(cell, fingerprint, draws),
-                    count => self.decay.meet_many(cell, Cell { fingerprint, count }, draws),
+                    _ => self.decay.meet_many(Cell::from_bytes(*bytes), *arrivals, draws.fork()),
                 };
-                *bytes = cell.to_bytes();
-                estimates[item] = estimates[item].max(cell.count_of(fingerprint));
+                (*bytes, *estimate) =
+                    (cell.to_bytes(), cell.count_of(arrivals.fingerprint).max(*estimate));
+            },
+            |item, (arrivals, _, estimate)| {
+                expelled(self.leaders.offer(item, arrivals.fingerprint, estimate).as_deref());
             },
         );
-        for (index, item) in items.iter().enumerate() {
-            expelled(self.leaders.offer(item, fingerprints[index], estimates[index]).as_deref());
-        }
     }
 
     pub fn is_listed(&self, item: &[u8]) -> bool {
         self.leaders.find(item, fingerprint(item)).is_some()
     }
 
-    /// The estimates for a batch of items. As in RedisBloom, a listed item whose cells have all
+    /// Tells `answer` each item's estimate. As in RedisBloom, a listed item whose cells have all
     /// fallen below the list's smallest count has 0.
-    pub fn estimate(&self, items: &[&[u8]]) -> [u32; BATCH] {
-        let (fingerprints, mut estimates) = (fingerprints(items), [0; BATCH]);
-        self.cells.read(items, |item, bytes| {
-            let count = Cell::from_bytes(bytes).count_of(fingerprints[item]);
-            estimates[item] = estimates[item].max(count);
-        });
-        for ((estimate, item), fingerprint) in estimates.iter_mut().zip(items).zip(fingerprints) {
-            let is_low = (1..self.leaders.smallest_count()).contains(estimate);
-            if is_low && self.leaders.find(item, fingerprint).is_some() {
-                *estimate = 0;
-            }
-        }
-        estimates
+    #[inline(always)]
+    pub fn estimate<'i>(&self, items: impl Iterator<Item = &'i [u8]>, mut answer: impl FnMut(u32)) {
+        self.cells.read(
+            items.map(|item| (item, (fingerprint(item), 0))),
+            |(fingerprint, estimate), bytes| {
+                *estimate = Cell::from_bytes(bytes).count_of(*fingerprint).max(*estimate);
+            },
+            |item, (fingerprint, estimate)| {
+                let has_faded = (1..self.leaders.smallest_count()).contains(&estimate)
+                    && self.leaders.find(item, fingerprint).is_some();
+                answer(if has_faded { 0 } else { estimate });
+            },
+        );
     }
 
     /// The listed items and their counts, largest first.

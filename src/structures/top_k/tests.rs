@@ -10,15 +10,19 @@ fn empty(dimensions: [u32; 3]) -> TopK {
 
 fn feed(sketch: &mut TopK, stream: &[String], batch: usize) {
     for items in stream.chunks(batch) {
-        sketch.add(&items.iter().map(String::as_bytes).collect::<Vec<_>>(), |_| 1, |_| ());
+        sketch.add(items.iter().map(|item| (item.as_bytes(), 1)), |_| ());
     }
+}
+
+fn add(sketch: &mut TopK, items: &[(&str, u32)]) {
+    sketch.add(items.iter().map(|&(item, count)| (item.as_bytes(), count)), |_| ());
 }
 
 #[test]
 fn the_list_of_skewed_data_is_nearly_exact() {
     let (stream, counts) = skewed_stream(400_000, 100_000, 1);
     let mut sketch = empty([100, 800, 5]);
-    feed(&mut sketch, &stream, BATCH);
+    feed(&mut sketch, &stream, 1000);
     let mut descending = counts.clone();
     descending.sort_by(|left, right| right.cmp(left));
 
@@ -36,7 +40,7 @@ fn batching_reloading_and_the_cpu_leave_no_trace() {
     let (stream, _) = skewed_stream(20_000, 3000, 2);
     assert_levels_agree(|| {
         let (mut whole, mut halted) = (empty([37, 50, 9]), empty([37, 50, 9]));
-        feed(&mut whole, &stream, BATCH);
+        feed(&mut whole, &stream, 1000);
         feed(&mut halted, &stream[..7001], 1);
         let mut resumed: TopK = from_flat(&to_flat(&halted), 0).unwrap();
         feed(&mut resumed, &stream[7001..], 13);
@@ -51,7 +55,7 @@ fn batching_reloading_and_the_cpu_leave_no_trace() {
 #[test]
 fn a_persistent_newcomer_takes_a_cell_in_the_end() {
     let mut sketch = empty([1, 1, 1]);
-    sketch.add(&[b"old"], |_| 40, |_| ());
+    add(&mut sketch, &[("old", 40)]);
     feed(&mut sketch, &vec!["new".into(); 5000], 1);
     assert!(matches!(sketch.list()[..], [(b"new", 3000..5000)]), "{:?}", sketch.list());
 }
@@ -76,11 +80,11 @@ fn one_large_increment_does_what_single_ones_do() {
             (0..TRIALS).map(outcome).map(balance).sum::<f64>() / f64::from(TRIALS)
         };
         let singly = mean(&|trial| {
-            let draws = |clock| Draws::new(clock, 2, trial as usize);
-            (0..arriving).fold(start, |cell, clock| decay.meet_one(cell, 2, draws(clock)))
+            let draws = |clock| Draws::new(trial * arriving + clock, 2);
+            (0..arriving).fold(start, |cell, clock| decay.meet_one(cell, 2, &mut draws(clock)))
         });
         let arrivals = Cell { fingerprint: 2, count: arriving };
-        let at_once = mean(&|trial| decay.meet_many(start, arrivals, Draws::new(trial, 2, 0)));
+        let at_once = mean(&|trial| decay.meet_many(start, arrivals, Draws::new(trial, 2)));
         let tolerance = if base == 1.0 { 0.0 } else { 0.15 + f64::from(arriving) / 70.0 };
         assert!((singly - at_once).abs() <= tolerance, "{base} {held}: {singly}, {at_once}");
     }
@@ -90,9 +94,9 @@ fn one_large_increment_does_what_single_ones_do() {
 fn billions_of_occurrences_take_one_step_and_saturate() {
     for base in [1e-300, 0.5, 0.9, 1.0 - 1e-12, 1.0] {
         let mut sketch = TopK::new([2, 1, 200], base, &Unlimited).unwrap();
-        sketch.add(&[b"a", b"a", b"a"], |item| [u32::MAX - 1, 5, 1][item], |_| ());
+        add(&mut sketch, &[("a", u32::MAX - 1), ("a", 5), ("a", 1)]);
         assert_eq!(sketch.list(), [(&b"a"[..], u32::MAX)]);
-        sketch.add(&[b"b"], |_| u32::MAX - 9, |_| ());
+        add(&mut sketch, &[("b", u32::MAX - 9)]);
         let left = sketch.cells.cells().iter().map(|&cell| Cell::from_bytes(cell).count).min();
         assert_eq!(left == Some(u32::MAX), base < 0.99, "{base}");
     }
@@ -113,8 +117,8 @@ fn damaged_encodings_are_safe() {
     let mut sketch = empty([5, 4, 2]);
     feed(&mut sketch, &skewed_stream(200, 30, 3).0, 9);
     check_codec(&sketch, |mut sketch| {
-        sketch.add(&[b"0", b"new", b""], |item| [1, 100_000, 7][item], |_| ());
-        sketch.estimate(&[b"0", b"1"]);
+        add(&mut sketch, &[("0", 1), ("new", 100_000), ("", 7)]);
+        sketch.estimate([&b"0"[..], b"1"].into_iter(), |_| ());
         assert!(sketch.list().is_sorted_by(|left, right| left.1 >= right.1));
     });
 }
