@@ -1,1 +1,100 @@
+//! A server starts on what RedisBloom and redis-cell left, and answers as they did.
+//!
+//! The files in `fixtures/peers` come from those modules on Redis 8.8. `commands.aof` holds the
+//! commands that made the data, misspellings and a half-applied one included; `dump.rdb` and
+//! `rewritten.aof` were saved after them; `answers.txt` has the modules' own replies.
 
+use crate::harness::{Server, Setup};
+use std::fs;
+
+const RDB: &[u8] = include_bytes!("fixtures/peers/dump.rdb");
+
+/// The RDB as one of version 9 with no checksum, so that every server reads it. It uses nothing
+/// that came later.
+fn portable_rdb() -> Vec<u8> {
+    [b"REDIS0009", &RDB[9..RDB.len() - 8], &[0; 8]].concat()
+}
+
+fn started_on(file: &str, content: &[u8]) -> Server {
+    let mut server = Server::start();
+    server.stop();
+    fs::write(server.path(file), content).unwrap();
+    if file.ends_with(".aof") {
+        server.setup = server.setup.clone().config("appendonly yes");
+    }
+    server.restart();
+    server
+}
+
+fn assert_answers_as_the_peers(server: &Server) {
+    let same = |(ours, theirs): (&str, &str)| {
+        let numbers = ours.parse::<f64>().ok().zip(theirs.parse::<f64>().ok());
+        ours == theirs || numbers.is_some_and(|(ours, theirs)| (ours / theirs - 1.0).abs() < 1e-12)
+    };
+    let mut client = server.client();
+    for line in include_str!("fixtures/peers/answers.txt").lines() {
+        let (command, theirs) = line.split_once(" => ").unwrap();
+        let ours = client.run(command);
+        let words = || (ours.split(' '), theirs.split(' '));
+        let agree = words().0.count() == words().1.count() && words().0.zip(words().1).all(same);
+        assert!(agree, "{command} gave {ours}, not {theirs}");
+    }
+    client.check("TDIGEST.QUANTILE one 0.5", "4.5");
+}
+
+#[test]
+fn their_rdb_loads_and_reaches_a_replica() {
+    let (primary, replica) = (started_on("dump.rdb", &portable_rdb()), Server::start());
+    replica.follow(&primary);
+    assert_answers_as_the_peers(&primary);
+    replica.client().check("REPLICAOF NO ONE", "OK");
+    assert_answers_as_the_peers(&replica);
+}
+
+#[test]
+fn their_commands_replay_to_the_filters_and_counts_that_they_saved() {
+    let replayed = started_on("appendonly.aof", include_bytes!("fixtures/peers/commands.aof"));
+    assert_answers_as_the_peers(&replayed);
+    let digests = |server: &Server| {
+        server.client().run("DEBUG DIGEST-VALUE bf cf loose expansion empty cms sum")
+    };
+    assert_eq!(digests(&replayed), digests(&started_on("dump.rdb", &portable_rdb())));
+}
+
+#[test]
+fn their_rewritten_aof_loads() {
+    // It holds `RESTORE` payloads, which only a Redis at least as new accepts.
+    if ((8, 8)..(9, 0)).contains(&Server::version()) {
+        let aof = include_bytes!("fixtures/peers/rewritten.aof");
+        assert_answers_as_the_peers(&started_on("appendonly.aof", aof));
+    }
+}
+
+#[test]
+fn what_goes_back_is_what_they_wrote() {
+    let server = started_on("dump.rdb", &portable_rdb());
+    let mut client = server.client();
+    for key in ["bf", "cf", "loose", "empty", "cms", "sum", "digest"] {
+        let payload = client.bytes(&format!("DUMP {key}"), &[]);
+        // Without the type byte before it, and the version and checksum after.
+        let value = &payload[1..payload.len() - 10];
+        assert!(RDB.windows(value.len()).any(|saved| saved == value), "{key}");
+    }
+}
+
+#[test]
+fn new_values_have_their_type_names() {
+    let server = Setup::default().load_arguments("bf-layout redisbloom").start();
+    let mut client = server.client();
+    for (creation, name) in [
+        ("BF.ADD k x", "MBbloom--"),
+        ("CF.ADD k x", "MBbloomCF"),
+        ("CMS.INITBYDIM k 9 2", "CMSk-TYPE"),
+        ("TOPK.RESERVE k 3", "TopK-TYPE"),
+        ("TDIGEST.CREATE k", "TDIS-TYPE"),
+    ] {
+        client.ok(creation);
+        client.check("TYPE k", name);
+        client.check("DEL k", "1");
+    }
+}
