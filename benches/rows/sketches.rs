@@ -140,7 +140,7 @@ fn count_min(bench: &mut Bench) {
     };
     let large = || filled("k", 5_000_000, 0..50_000);
     let floor = Some("FLOOR.EACH k");
-    // The floor would reply to each increment as well as to each item.
+    // No floor: that command would reply to each increment as well as to each item.
     let row = ("CMS.INCRBY by 100, 140 MB", 2.0, ITEMS);
     compare(bench, row, large, ("CMS.INCRBY k", None), |command| increments(command, 0..ITEMS));
     compare(

@@ -1,6 +1,7 @@
 //! Creating, filling, merging and emptying digests.
 
-use super::error::{TDigestError, number, positive};
+use super::error::TDigestError;
+use super::parse::{number, positive};
 use crate::host::{Arg, Args, Call, Error, Key, Result, Server};
 use crate::structures::t_digest::{Digest, MAX_COMPRESSION};
 

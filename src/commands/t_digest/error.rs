@@ -1,7 +1,7 @@
 //! The refusals of the `TDIGEST.*` commands. Programs match on RedisBloom's texts, so those stay
 //! as they are.
 
-use crate::host::{Arg, Refusal};
+use crate::host::Refusal;
 use crate::structures::t_digest::DigestError;
 
 #[derive(Debug, thiserror::Error)]
@@ -31,16 +31,3 @@ pub enum TDigestError {
 
 impl Refusal for TDigestError {}
 impl Refusal for DigestError {}
-
-/// A number, which is infinite only if it is spelled so.
-#[inline]
-pub fn number(arg: Arg, name: &'static str) -> Result<f64, TDigestError> {
-    let overflowed =
-        |number: &f64| number.is_infinite() && arg.bytes().iter().any(u8::is_ascii_digit);
-    arg.double().filter(|number| !overflowed(number)).ok_or(TDigestError::Unparsable(name))
-}
-
-pub fn positive(arg: Arg, name: &'static str) -> Result<u64, TDigestError> {
-    let number = arg.int().ok_or(TDigestError::Unparsable(name))?;
-    u64::try_from(number).ok().filter(|&number| number > 0).ok_or(TDigestError::NotPositive(name))
-}

@@ -2,6 +2,7 @@
 
 mod change;
 mod error;
+mod parse;
 mod query;
 
 use crate::host::{Access, Command, Family, Keys, Native, TypeOf};

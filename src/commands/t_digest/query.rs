@@ -1,6 +1,7 @@
 //! Questions to a digest.
 
-use super::error::{TDigestError, number};
+use super::error::TDigestError;
+use super::parse::number;
 use crate::host::{Arg, Args, Call, Reply, Result};
 use crate::structures::stored::Stored;
 use crate::structures::t_digest::{Digest, Distribution};

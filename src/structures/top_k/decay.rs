@@ -82,24 +82,25 @@ impl Decay {
         libm::pow(self.base, count.into())
     }
 
-    /// The cell after one occurrence. The outcomes are too mixed to branch on.
+    /// The cell after one occurrence. An item tends to hold all its cells or none, but what becomes
+    /// of a stranger's is too mixed to branch on.
     #[inline(always)]
     pub fn meet_one(&self, cell: Cell, fingerprint: u32, draws: &mut Draws) -> Cell {
-        let draw = (draws.next() >> 33) as u32;
-        let mut decays = draw < self.chances[(cell.count as usize).min(TABULATED - 1)];
-        if draw < self.chances[TABULATED - 1] {
-            std::hint::cold_path();
-            decays = (cell.count as usize) < TABULATED
-                || f64::from(draw) < self.chance(cell.count) * CERTAIN;
+        if cell.fingerprint == fingerprint {
+            return Cell { count: cell.count.saturating_add(1), ..cell };
         }
-        let count = select_unpredictable(
-            cell.fingerprint == fingerprint,
-            cell.count.saturating_add(1),
-            cell.count.saturating_sub(decays.into()),
-        );
+        let draw = (draws.next() >> 33) as u32;
+        let decays = match self.chances.get(cell.count as usize) {
+            Some(&chance) => draw < chance,
+            None => {
+                draw < self.chances[TABULATED - 1]
+                    && f64::from(draw) < self.chance(cell.count) * CERTAIN
+            }
+        };
+        let keeps = cell.count > u32::from(decays);
         Cell {
-            fingerprint: select_unpredictable(count == 0, fingerprint, cell.fingerprint),
-            count: count.max(1),
+            fingerprint: select_unpredictable(keeps, cell.fingerprint, fingerprint),
+            count: select_unpredictable(keeps, cell.count.wrapping_sub(decays.into()), 1),
         }
     }
 
