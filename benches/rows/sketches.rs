@@ -243,18 +243,19 @@ fn t_digest(bench: &mut Bench) {
         commands,
         |command| by_100(command, 0..ITEMS, latency),
     );
-    let row = ("TDIGEST.ADD and QUANTILE in turn", LEVEL, CALLS);
-    compare(
-        bench,
-        row,
-        || filled(1),
-        ("TDIGEST.ADD k0", None),
-        |command| {
-            let both =
-                |id| [format!("{command} {}", latency(id)[0]), "TDIGEST.QUANTILE k0 0.99".into()];
-            Pipeline::of((0..CALLS / 2).flat_map(both))
-        },
-    );
+    for (name, other) in [("QUANTILE", "TDIGEST.QUANTILE k0 0.99"), ("RESET", "TDIGEST.RESET k0")] {
+        let row = (&*format!("TDIGEST.ADD and {name} in turn"), LEVEL, CALLS);
+        compare(
+            bench,
+            row,
+            || filled(1),
+            ("TDIGEST.ADD k0", None),
+            |command| {
+                let both = |id| [format!("{command} {}", latency(id)[0]), other.into()];
+                Pipeline::of((0..CALLS / 2).flat_map(both))
+            },
+        );
+    }
     for (sources, form, option) in
         [(2, "into the last", ""), (2, "overriding", "OVERRIDE"), (10, "overriding", "OVERRIDE")]
     {
@@ -278,7 +279,6 @@ fn t_digest(bench: &mut Bench) {
         &[
             "TDIGEST.CREATE n{} COMPRESSION 10",
             "TDIGEST.ADD k0 1.{}7",
-            "TDIGEST.RESET k0",
             "TDIGEST.MIN k0",
             "TDIGEST.MAX k0",
             "TDIGEST.QUANTILE k0 0.{}",

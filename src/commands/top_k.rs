@@ -3,7 +3,7 @@
 use crate::host::{
     Arg, Call, Command, Error, Family, Keys, Native, Refusal, Reply, Result, TypeOf,
 };
-use crate::structures::top_k::{self, TopK};
+use crate::structures::top_k::{self, Once, TopK};
 
 static TOP_K: TypeOf<TopK> = TypeOf::new(c"TopK-TYPE", "top_k");
 
@@ -158,7 +158,7 @@ fn add(call: &mut Call) -> Result {
     let mut key = call.db.write(call.args.required()?);
     let sketch = key.get_mut::<TopK>()?.ok_or(TopKError::NotFound)?;
     call.reply.array(call.args.len());
-    let items = call.args.bytes().map(|item| (item, 1));
+    let items = call.args.bytes().map(|item| (item, Once));
     sketch.add(items, |expelled| call.reply.optional(expelled, Reply::bulk));
     call.server.propagate_verbatim();
     key.commit(c"topk.add");

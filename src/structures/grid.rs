@@ -102,7 +102,13 @@ impl<const CELL: usize> Grid<CELL> {
         visit: impl Fn(&mut S, [u8; CELL]),
         finish: impl FnMut(&[u8], S),
     ) {
-        Self::walk(self, items, |grid, state, place| visit(state, grid.cells()[place]), finish);
+        walk(
+            self.cells(),
+            self.width,
+            items,
+            |cells, state, place| visit(state, cells[place]),
+            finish,
+        );
     }
 
     /// As [`Self::read`], for changing the cells. Every row sees the items in order, so the outcome
@@ -114,68 +120,15 @@ impl<const CELL: usize> Grid<CELL> {
         visit: impl Fn(&mut S, &mut [u8; CELL]),
         finish: impl FnMut(&[u8], S),
     ) {
-        Self::walk(
-            self,
+        let width = self.width;
+        walk(
+            self.cells_mut(),
+            width,
             items,
             #[inline(always)]
-            |grid, state, place| visit(state, &mut grid.cells_mut()[place]),
+            |cells, state, place| visit(state, &mut cells[place]),
             finish,
         );
-    }
-
-    /// Takes the items a batch at a time, so that their cache misses overlap.
-    #[inline(always)]
-    fn walk<'i, G: Deref<Target = Self>, S: Copy>(
-        mut grid: G,
-        mut items: impl Iterator<Item = (&'i [u8], S)>,
-        visit: impl Fn(&mut G, &mut S, usize),
-        mut finish: impl FnMut(&[u8], S),
-    ) {
-        let (width, depth) = (grid.width, grid.depth());
-        let (mut texts, mut states) = (ArrayVec::<_, BATCH>::new(), ArrayVec::<_, BATCH>::new());
-        let mut columns = Columns::new();
-        loop {
-            for (text, state) in items.by_ref().take(BATCH) {
-                texts.push(text);
-                states.push(state);
-            }
-            if texts.is_empty() {
-                return;
-            }
-            for first_row in (0..depth).step_by(LANES) {
-                let rows = LANES.min(depth - first_row);
-                grid.locate(&texts, first_row..first_row + rows, &mut columns);
-                for (saved, columns) in states.iter_mut().zip(&columns) {
-                    let mut state = *saved;
-                    for (row, &column) in (first_row..).zip(&columns[..rows]) {
-                        visit(&mut grid, &mut state, row * width + column as usize);
-                    }
-                    *saved = state;
-                }
-            }
-            texts.iter().zip(&states).for_each(|(text, &state)| finish(text, state));
-            texts.clear();
-            states.clear();
-        }
-    }
-
-    /// Finds the items' columns in up to [`LANES`] rows, and starts loading those cells.
-    fn locate(&self, items: &[&[u8]], rows: Range<usize>, columns: &mut Columns) {
-        let modulus = Modulus::new(self.width);
-        columns.clear();
-        dispatch!(simd::level(), simd => {
-            let seeds = u32x8::from_fn(simd, |lane| (rows.start + lane) as u32);
-            for item in items {
-                let mut hashes = hash32(item, seeds).to_array();
-                hashes.iter_mut().for_each(|hash| *hash = modulus.reduce(*hash));
-                columns.push(hashes);
-            }
-        });
-        if self.bytes.len() > CACHED_BYTES {
-            for (row, &column) in columns.iter().flat_map(|columns| rows.clone().zip(columns)) {
-                prefetch(self.cells(), row * self.width + column as usize);
-            }
-        }
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -184,6 +137,68 @@ impl<const CELL: usize> Grid<CELL> {
 
     pub fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
         relocate_slice(&mut self.bytes, defragmenter);
+    }
+}
+
+/// Takes the items a batch at a time, so that their cache misses overlap.
+#[inline(always)]
+fn walk<'i, T, C: Deref<Target = [T]>, S: Copy>(
+    mut cells: C,
+    width: usize,
+    mut items: impl Iterator<Item = (&'i [u8], S)>,
+    visit: impl Fn(&mut C, &mut S, usize),
+    mut finish: impl FnMut(&[u8], S),
+) {
+    let depth = cells.len() / width;
+    let (mut texts, mut states) = (ArrayVec::<_, BATCH>::new(), ArrayVec::<_, BATCH>::new());
+    let mut columns = Columns::new();
+    loop {
+        for (text, state) in items.by_ref().take(BATCH) {
+            texts.push(text);
+            states.push(state);
+        }
+        if texts.is_empty() {
+            return;
+        }
+        for first_row in (0..depth).step_by(LANES) {
+            let rows = LANES.min(depth - first_row);
+            locate(&cells, width, &texts, first_row..first_row + rows, &mut columns);
+            for (saved, columns) in states.iter_mut().zip(&columns) {
+                let mut state = *saved;
+                for (row, &column) in (first_row..).zip(&columns[..rows]) {
+                    visit(&mut cells, &mut state, row * width + column as usize);
+                }
+                *saved = state;
+            }
+        }
+        texts.iter().zip(&states).for_each(|(text, &state)| finish(text, state));
+        texts.clear();
+        states.clear();
+    }
+}
+
+/// Finds the items' columns in up to [`LANES`] rows, and starts loading those cells.
+fn locate<T>(
+    cells: &[T],
+    width: usize,
+    items: &[&[u8]],
+    rows: Range<usize>,
+    columns: &mut Columns,
+) {
+    let modulus = Modulus::new(width);
+    columns.clear();
+    dispatch!(simd::level(), simd => {
+        let seeds = u32x8::from_fn(simd, |lane| (rows.start + lane) as u32);
+        for item in items {
+            let mut hashes = hash32(item, seeds).to_array();
+            hashes.iter_mut().for_each(|hash| *hash = modulus.reduce(*hash));
+            columns.push(hashes);
+        }
+    });
+    if size_of_val(cells) > CACHED_BYTES {
+        for (row, &column) in columns.iter().flat_map(|columns| rows.clone().zip(columns)) {
+            prefetch(cells, row * width + column as usize);
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Creating, filling, merging and emptying digests.
 
 use super::error::TDigestError;
-use super::parse::{number, positive};
+use super::parse::{self, number, positive};
 use crate::host::{Arg, Args, Call, Error, Key, Result, Server};
 use crate::structures::t_digest::{Digest, MAX_COMPRESSION};
 
@@ -39,7 +39,7 @@ pub fn reset(call: &mut Call) -> Result {
     let mut key = call.db.write(call.args.required()?);
     let digest = key.get_mut::<Digest>()?.ok_or(TDigestError::NotFound)?;
     if digest.observations() > 0 {
-        *digest = Digest::new(digest.compression());
+        digest.reset();
         call.server.propagate_verbatim();
         key.commit(c"tdigest.reset");
     }
@@ -51,12 +51,16 @@ pub fn reset(call: &mut Call) -> Result {
 pub fn add(call: &mut Call) -> Result {
     let mut key = call.db.write(call.args.required()?);
     let digest = key.get_mut::<Digest>()?.ok_or(TDigestError::NotFound)?;
-    let mut values = Vec::with_capacity(call.args.len());
-    for arg in call.args.clone() {
-        let value = number(arg, "val parameter")?;
-        values.push(value.is_finite().then_some(value).ok_or(TDigestError::Infinite)?);
-    }
-    digest.add(&values, &call.server)?;
+    parse::all(
+        call.args.clone(),
+        #[inline(always)]
+        |arg| {
+            Some(number(arg, "val parameter")?)
+                .filter(|value| value.is_finite())
+                .ok_or(TDigestError::Infinite)
+        },
+        |values| Ok(digest.add(values, &call.server)?),
+    )?;
     call.server.propagate_verbatim();
     key.commit(c"tdigest.add");
     call.reply.ok();

@@ -1,7 +1,24 @@
 //! Numbers in arguments.
 
 use super::error::TDigestError;
-use crate::host::Arg;
+use crate::host::{Arg, Args, Result};
+
+/// Parses every argument, and only then passes them to `then`.
+#[inline(always)]
+pub fn all<T>(
+    mut args: Args,
+    parse: impl Fn(Arg) -> Result<T, TDigestError>,
+    then: impl FnOnce(&[T]) -> Result,
+) -> Result {
+    if args.len() == 1 {
+        return then(&[parse(args.required()?)?]);
+    }
+    let mut parsed = Vec::with_capacity(args.len());
+    for arg in args {
+        parsed.push(parse(arg)?);
+    }
+    then(&parsed)
+}
 
 /// A number, which is infinite only if it is spelled so.
 #[inline(always)]

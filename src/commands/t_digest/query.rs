@@ -1,7 +1,7 @@
 //! Questions to a digest.
 
 use super::error::TDigestError;
-use super::parse::number;
+use super::parse::{self, number};
 use crate::host::{Arg, Args, Call, Reply, Result};
 use crate::structures::stored::Stored;
 use crate::structures::t_digest::{Digest, Distribution};
@@ -16,21 +16,19 @@ fn with_digest(call: &mut Call, ask: impl FnOnce(&Digest, Args, &mut Reply) -> R
 /// Answers each argument after the key, once all have been parsed. `answer` is given no
 /// distribution if the digest is empty.
 #[inline(always)]
-fn answer_each<T>(
+fn answer_each<T: Copy>(
     call: &mut Call,
     parse: impl Fn(Arg) -> Result<T, TDigestError>,
     answer: impl Fn(Option<Distribution>, T, &mut Reply),
 ) -> Result {
     with_digest(call, |digest, args, reply| {
-        let mut questions = Vec::with_capacity(args.len());
-        for arg in args {
-            questions.push(parse(arg)?);
-        }
-        reply.array(questions.len());
-        digest.inspect(|distribution| {
-            questions.into_iter().for_each(|question| answer(distribution, question, reply));
-        });
-        Ok(())
+        parse::all(args, parse, |questions| {
+            reply.array(questions.len());
+            digest.inspect(|distribution| {
+                questions.iter().for_each(|&question| answer(distribution, question, reply));
+            });
+            Ok(())
+        })
     })
 }
 

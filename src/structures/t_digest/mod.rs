@@ -56,6 +56,12 @@ struct Buffer {
 }
 
 impl Buffer {
+    fn clear(&mut self) {
+        self.points.clear();
+        self.sorted = 0;
+        self.preview.clear();
+    }
+
     fn sort(&mut self) {
         if self.points.len() - self.sorted > FEW {
             self.points.sort_unstable();
@@ -118,6 +124,13 @@ impl Digest {
     pub fn new(compression: u64) -> Self {
         let (centroids, buffer) = Default::default();
         Self { compression, min: f64::MAX, max: f64::MIN, centroids, compressions: 0, buffer }
+    }
+
+    /// Empties it, and keeps its memory for the observations to come.
+    pub fn reset(&mut self) {
+        (self.min, self.max, self.compressions) = (f64::MAX, f64::MIN, 0);
+        self.centroids.clear();
+        self.buffer.get_mut().clear();
     }
 
     pub fn compression(&self) -> u64 {
@@ -208,9 +221,7 @@ impl Digest {
             buffer.sweep(&self.centroids, self.compression, &mut swept);
         }
         buffer.preview = mem::replace(&mut self.centroids, swept);
-        buffer.preview.clear();
-        buffer.points.clear();
-        buffer.sorted = 0;
+        buffer.clear();
         self.compressions = self.compressions.saturating_add(1);
     }
 

@@ -90,13 +90,12 @@ impl Decay {
             return Cell { count: cell.count.saturating_add(1), ..cell };
         }
         let draw = (draws.next() >> 33) as u32;
-        let decays = match self.chances.get(cell.count as usize) {
-            Some(&chance) => draw < chance,
-            None => {
-                draw < self.chances[TABULATED - 1]
-                    && f64::from(draw) < self.chance(cell.count) * CERTAIN
-            }
-        };
+        let mut decays = draw < self.chances[(cell.count as usize).min(TABULATED - 1)];
+        if draw < self.chances[TABULATED - 1] {
+            std::hint::cold_path();
+            decays = (cell.count as usize) < TABULATED
+                || f64::from(draw) < self.chance(cell.count) * CERTAIN;
+        }
         let keeps = cell.count > u32::from(decays);
         Cell {
             fingerprint: select_unpredictable(keeps, cell.fingerprint, fingerprint),

@@ -1,7 +1,7 @@
 //! The listed items: a binary min-heap on their counts, in which an unused entry has count 0.
 //! Each field has an array of its own, so that fingerprints are searched with vector instructions.
 
-use crate::structures::batch;
+use crate::structures::batch::{self, BATCH};
 use crate::structures::grid::relocate_slice;
 use crate::structures::memory::{
     self, Defragmenter, OutOfMemory, Unlimited, allocation_size, footprint,
@@ -53,25 +53,33 @@ impl Leaders {
 
     pub fn find(&self, item: &[u8], fingerprint: u32) -> Option<usize> {
         let is_it = |&entry: &usize| self.items[entry].as_deref() == Some(item);
-        let (blocks, tail) = self.fingerprints.as_chunks();
+        // Where a search ends cannot be predicted, so it branches only once in 64 entries.
+        let (blocks, rest) = self.fingerprints.as_chunks::<16>();
         dispatch!(simd::level(), simd => {
-            for (index, block) in blocks.iter().enumerate() {
-                let same = u32x16::load_array_ref(simd, block).simd_eq(fingerprint).to_bitmask();
-                if let Some(entry) = batch::members(same).map(|lane| 16 * index + lane).find(is_it) {
+            for (group, blocks) in blocks.chunks(BATCH / 16).enumerate() {
+                let mut same = 0;
+                for (index, block) in blocks.iter().enumerate() {
+                    same |= u32x16::load_array_ref(simd, block).simd_eq(fingerprint).to_bitmask() << (16 * index);
+                }
+                if let Some(entry) = batch::members(same).map(|lane| BATCH * group + lane).find(is_it) {
                     return Some(entry);
                 }
             }
-            (self.k() - tail.len()..self.k())
-                .find(|entry| self.fingerprints[*entry] == fingerprint && is_it(entry))
+            (self.k() - rest.len()..self.k()).find(|entry| self.fingerprints[*entry] == fingerprint && is_it(entry))
         })
     }
 
     /// Lists an item if its estimate is high enough, and gives the item that made room.
-    #[inline]
+    #[inline(always)]
     pub fn offer(&mut self, item: &[u8], fingerprint: u32, estimate: u32) -> Option<Item> {
         if estimate < self.smallest_count().max(1) {
-            return None;
+            None
+        } else {
+            self.list(item, fingerprint, estimate)
         }
+    }
+
+    fn list(&mut self, item: &[u8], fingerprint: u32, estimate: u32) -> Option<Item> {
         let (entry, expelled) = match self.find(item, fingerprint) {
             Some(entry) => (entry, None),
             None => (0, self.put(0, item.into(), fingerprint)),

@@ -23,6 +23,16 @@ pub struct TopK {
     clock: u32,
 }
 
+/// One occurrence, known to the compiler.
+#[derive(Clone, Copy)]
+pub struct Once;
+
+impl From<Once> for u32 {
+    fn from(_: Once) -> Self {
+        1
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Cell {
     fingerprint: u32,
@@ -83,28 +93,28 @@ impl TopK {
     #[inline(always)]
     pub fn add<'i>(
         &mut self,
-        items: impl Iterator<Item = (&'i [u8], u32)>,
+        items: impl Iterator<Item = (&'i [u8], impl Into<u32> + Copy)>,
         mut expelled: impl FnMut(Option<&[u8]>),
     ) {
-        let items = items.map(|(item, count)| {
-            let arrivals = Cell { fingerprint: fingerprint(item), count };
-            self.clock = self.clock.wrapping_add(u32::from(count > 0));
-            (item, (arrivals, Draws::new(self.clock, arrivals.fingerprint), 0))
+        let items = items.map(|(item, occurrences)| {
+            let fingerprint = fingerprint(item);
+            self.clock = self.clock.wrapping_add(u32::from(occurrences.into() > 0));
+            (item, (occurrences, fingerprint, Draws::new(self.clock, fingerprint), 0))
         });
         self.cells.update(
             items,
             #[inline(always)]
-            |(arrivals, draws, estimate), bytes| {
-                let cell = match arrivals.count {
-                    1 => self.decay.meet_one(Cell::from_bytes(*bytes), arrivals.fingerprint, draws),
+            |&mut (occurrences, fingerprint, ref mut draws, ref mut estimate), bytes| {
+                let cell = Cell::from_bytes(*bytes);
+                let cell = match occurrences.into() {
                     0 => return,
-                    _ => self.decay.meet_many(Cell::from_bytes(*bytes), *arrivals, draws.fork()),
+                    1 => self.decay.meet_one(cell, fingerprint, draws),
+                    count => self.decay.meet_many(cell, Cell { fingerprint, count }, draws.fork()),
                 };
-                (*bytes, *estimate) =
-                    (cell.to_bytes(), cell.count_of(arrivals.fingerprint).max(*estimate));
+                (*bytes, *estimate) = (cell.to_bytes(), cell.count_of(fingerprint).max(*estimate));
             },
-            |item, (arrivals, _, estimate)| {
-                expelled(self.leaders.offer(item, arrivals.fingerprint, estimate).as_deref());
+            |item, (_, fingerprint, _, estimate)| {
+                expelled(self.leaders.offer(item, fingerprint, estimate).as_deref());
             },
         );
     }

@@ -10,7 +10,7 @@ fn empty(dimensions: [u32; 3]) -> TopK {
 
 fn feed(sketch: &mut TopK, stream: &[String], batch: usize) {
     for items in stream.chunks(batch) {
-        sketch.add(items.iter().map(|item| (item.as_bytes(), 1)), |_| ());
+        sketch.add(items.iter().map(|item| (item.as_bytes(), Once)), |_| ());
     }
 }
 
