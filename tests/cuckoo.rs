@@ -12,7 +12,7 @@ pub fn replicated(setup: Setup, test: impl FnOnce(&mut Client)) {
     test(&mut primary.client());
     replica.catch_up(&primary);
     assert_eq!(replica.client().run("DEBUG DIGEST"), primary.client().run("DEBUG DIGEST"));
-    assert!(!replica.client().run("INFO errorstats").contains("errorstat_"));
+    assert!(!replica.log().contains("CRITICAL"), "the replica answered its primary with an error");
 }
 
 /// Loads a filter of two empty sub-filters of `bytes` each.

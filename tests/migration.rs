@@ -98,3 +98,20 @@ fn new_values_have_their_type_names() {
         client.check("DEL k", "1");
     }
 }
+
+#[test]
+fn their_acl_categories_grant_the_same_families() {
+    if Server::version() < (7, 4) {
+        return;
+    }
+    let server = Server::start();
+    let mut client = server.client();
+    let families = [("cuckoo", "CF"), ("cms", "CMS"), ("topk", "TOPK"), ("tdigest", "TDIGEST")];
+    for (category, granted) in families {
+        client.check(&format!("ACL SETUSER user reset on nopass ~* +@{category}"), "OK");
+        for (_, family) in families {
+            let verdict = client.run(&format!("ACL DRYRUN user {family}.INFO k"));
+            assert_eq!(verdict == "OK", family == granted, "@{category}: {verdict}");
+        }
+    }
+}
