@@ -115,6 +115,12 @@ pub fn counting<T>(bytes: &mut usize, change: impl FnOnce() -> T) -> T {
 /// Moves allocations off sparsely used pages.
 pub trait Defragmenter {
     fn relocate<T>(&mut self, vector: &mut Vec<T>);
+
+    fn relocate_slice<T>(&mut self, slice: &mut Box<[T]>) {
+        let mut vector = std::mem::take(slice).into_vec();
+        self.relocate(&mut vector);
+        *slice = vector.into();
+    }
 }
 
 #[cfg(test)]

@@ -148,7 +148,8 @@ impl Grammar {
                     &[key]
                 }
                 Kind::Text
-                    if ["blob", "chunk", "payload", "effect", "records"].contains(&&*argument.name)
+                    if ["blob", "chunk", "payload", "effect", "records"]
+                        .contains(&&*argument.name)
                         && random.bool() =>
                 {
                     let blob = random.choice(&self.blobs).unwrap();

@@ -24,3 +24,16 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 pub fn items(prefix: &str, numbers: std::ops::Range<u64>) -> String {
     numbers.map(|number| format!("{prefix}{number}")).collect::<Vec<_>>().join(" ")
 }
+
+/// Runs `test` on a primary, and checks that a replica with other settings ends with its bytes.
+pub fn replicated(setup: Setup, test: impl FnOnce(&mut Client)) {
+    let other_settings = "cf-initial-size 600 cf-bucket-size 5 cf-max-iterations 3 \
+                          cf-expansion-factor 0 cf-max-expansions 1";
+    let (primary, replica) =
+        (setup.start(), Setup::default().load_arguments(other_settings).start());
+    replica.follow(&primary);
+    test(&mut primary.client());
+    replica.catch_up(&primary);
+    assert_eq!(replica.client().run("DEBUG DIGEST"), primary.client().run("DEBUG DIGEST"));
+    assert!(!replica.log().contains("CRITICAL"), "the replica answered its primary with an error");
+}
