@@ -12,6 +12,7 @@ mod rows {
     pub mod distinct;
     pub mod geo;
     pub mod limiter;
+    pub mod sketches;
     pub mod slot;
 }
 
@@ -22,6 +23,7 @@ fn main() {
     rows::bloom::run(&mut bench);
     rows::bits::run(&mut bench);
     rows::slot::run(&mut bench);
+    rows::sketches::run(&mut bench);
     rows::limiter::run(&mut bench);
     rows::distinct::run(&mut bench);
     rows::geo::run(&mut bench);

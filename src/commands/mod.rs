@@ -3,8 +3,12 @@
 pub mod bits;
 pub mod bloom;
 mod chunks;
+pub mod count_min;
+pub mod cuckoo;
 pub mod distinct;
 pub mod geo;
 mod lifetime;
 pub mod limiter;
 pub mod slot;
+pub mod t_digest;
+pub mod top_k;

@@ -4,7 +4,7 @@
 use super::error::HostError;
 use super::native::{self, Native, Type};
 use super::string::OwnedString;
-use super::{Arg, Error, OK, Result, clock};
+use super::{Arg, Error, OK, Printable, Result, clock};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleKey, RedisModuleType};
 use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
@@ -100,13 +100,12 @@ impl Db<'_> {
 pub struct DistinctKeys<'a>(Vec<Arg<'a>>);
 
 impl<'a> DistinctKeys<'a> {
-    /// Takes time quadratic in the number of names.
     pub fn new(names: impl Iterator<Item = Arg<'a>>) -> Result<Self> {
         let names: Vec<_> = names.collect();
-        for (index, name) in names.iter().map(|name| name.bytes()).enumerate() {
-            if names[..index].iter().any(|earlier| earlier.bytes() == name) {
-                return Err(HostError::RepeatedKey(names[index].printable()).into());
-            }
+        let mut sorted: Vec<_> = names.iter().map(|name| name.bytes()).collect();
+        sorted.sort_unstable();
+        if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(HostError::RepeatedKey(Printable::new(pair[0])).into());
         }
         Ok(Self(names))
     }
