@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tries an image from Buildah's store, as root and with no container runtime: check.sh IMAGE PORT [OTHER_MODULE...]
-# It needs jq. The server shares this machine's network, so it is told to listen on loopback.
+# It needs jq and redis-cli. The server shares this machine's network, so it is told to listen on loopback.
 set -euo pipefail
 . scripts/checks.sh
 image=$1 port=$2
@@ -8,14 +8,13 @@ shift 2
 
 config() { buildah inspect --type image "$image" | jq -r ".Docker.config.$1"; }
 container=$(buildah from --pull-never "$image")
-trap 'cli shutdown nosave 2>/dev/null || true; wait; buildah rm "$container" >/dev/null; rm -rf "$work"' EXIT
+trap '[ -z "$(jobs -rp)" ] || cli shutdown nosave; wait; buildah rm "$container" >/dev/null; rm -rf "$work"' EXIT
 run=(buildah run --isolation chroot --env "HEALTHCHECK_ARGS=-p $port" --env "SLUICEBOX_ARGS=bf-initial-size 777")
 run+=("$container" --)
-cli() { "${run[@]}" redis-cli -s /tmp/socket "${password[@]}" "$@"; }
+cli() { redis-cli -p "$port" "${password[@]}" "$@"; }
 healthy() { "${run[@]}" sh -c "$(config 'Healthcheck.Test[1]')"; }
 serve() {
-    start server 'Ready to accept' "${run[@]}" "$(config 'Entrypoint[]')" "$@" \
-        --bind 127.0.0.1 --port "$port" --unixsocket /tmp/socket
+    start server 'Ready to accept' "${run[@]}" "$(config 'Entrypoint[]')" "$@" --bind 127.0.0.1 --port "$port"
 }
 stop() { cli shutdown save && wait; }
 password=()
