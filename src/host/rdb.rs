@@ -18,6 +18,14 @@ impl Writer for Rdb {
     }
 
     fn bytes(&mut self, value: &[u8]) {
+        // Redis 6.2 tries to parse up to 11 bytes as a number, and reads on until a zero byte.
+        let mut terminated = [0; 12];
+        let value = if value.len() < terminated.len() {
+            terminated[..value.len()].copy_from_slice(value);
+            &terminated[..value.len()]
+        } else {
+            value
+        };
         // SAFETY: the handle is alive, and the bytes are only read.
         unsafe { api!(RedisModule_SaveStringBuffer(self.0, value.as_ptr().cast(), value.len())) };
     }

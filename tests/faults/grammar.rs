@@ -161,6 +161,7 @@ impl Grammar {
                     continue;
                 }
                 _ if random.u8(..16) == 0 => &EXTREMES,
+                Kind::Integer if argument.name == "numkeys" => &["1", "2"],
                 Kind::Integer => &INTEGERS,
                 Kind::Double => &DOUBLES,
                 Kind::Text => &TEXTS,

@@ -10,9 +10,11 @@ fn on_a_full_server_a_write_is_refused_whole_and_reads_go_on() {
     samples::build_all(&server);
     let mut client = server.client();
     client.ok("CONFIG SET maxmemory 1");
-    for sample in
-        samples::all().filter(|sample| !sample.write.is_empty() && !sample.write.starts_with("CL."))
-    {
+    // Limiters go on, as redis-cell's do, and so does deleting.
+    let grows = |write: &str| {
+        !(write.is_empty() || write.starts_with("CL.") || write.starts_with("CF.DEL"))
+    };
+    for sample in samples::all().filter(|sample| grows(sample.write)) {
         let before = sample.state(&mut client, sample.name);
         assert!(before.iter().all(|reply| !reply.contains("(error) OOM")), "{}", sample.name);
         client.refuses(&sample.write.replace("{}", sample.name), "OOM");

@@ -132,10 +132,8 @@ fn random_commands_leave_the_replica_equal() {
 /// Writes the fuzzer's first inputs into the folder that `FUZZ_CORPUS` names.
 #[test]
 fn seed_inputs_for_the_fuzzer() {
-    let Some(folder) = std::env::var_os("FUZZ_CORPUS").map(std::path::PathBuf::from) else {
-        return;
-    };
     let server = Setup::default().config("rdbcompression no").start();
+    let folder = std::env::var_os("FUZZ_CORPUS").map_or(server.path(""), std::path::PathBuf::from);
     let mut client = server.client();
     let mut grammar = Grammar::new(2, build_keys(&mut client, ""));
     harvest(&server, &mut grammar);
