@@ -93,7 +93,10 @@ pub const SAMPLES: &[Sample] = &[
             "BITS.HAS {} 7 72001 18446744073709551615",
         ],
     },
-    counter("counter-empty", |client, key| client.ok(&format!("HLL.MERGE {key} {key}:missing"))),
+    counter("counter-empty", |client, key| {
+        client.ok(&format!("HLL.MERGE {key} {key}:missing"));
+        client.ok(&format!("HLL.ADD {key}:more a"));
+    }),
     counter("counter-exact", |client, key| counted(client, key, "EX 9000", 500)),
     counter("counter-sketch", |client, key| counted(client, key, "PRECISION 16", 9000)),
     counter("counter-mixed", |client, key| {
