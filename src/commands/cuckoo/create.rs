@@ -4,6 +4,7 @@ use super::error::CfError;
 use super::{CREATE, settings, value};
 use crate::host::{Arg, Args, Call, Domain, Error, KeyMut, Result, Server, Setting};
 use crate::structures::cuckoo::{Filter, MAX_CAPACITY, Shape};
+use arrayvec::ArrayVec;
 
 /// `CF.RESERVE`'s options, and the settings that give their defaults and ranges.
 static SHAPE_OPTIONS: [(&str, &Setting); 3] = [
@@ -11,6 +12,9 @@ static SHAPE_OPTIONS: [(&str, &Setting); 3] = [
     ("MAXITERATIONS", &settings::MAX_ITERATIONS),
     ("EXPANSION", &settings::EXPANSION),
 ];
+
+/// What `SBX.CFNEW` means if it gives no shape, whatever the settings. It is part of the format.
+const USUAL_SHAPE: [u64; 3] = [2, 20, 1];
 
 /// What a command says about the filter that it may create. The settings fill in the rest.
 #[derive(Default)]
@@ -118,8 +122,12 @@ impl Options {
             return Err(CfError::NotFound.into());
         }
         key.set(self.build(server)?)?;
-        let words = self.numbers().map(|number| number.to_string());
-        server.propagate(CREATE.name, key.name(), &words.each_ref().map(String::as_bytes));
+        let (numbers, mut buffers) = (self.numbers(), [itoa::Buffer::new(); 4]);
+        let needed = if numbers[1..] == USUAL_SHAPE { 1 } else { numbers.len() };
+        let words: ArrayVec<_, 4> = (buffers.iter_mut().zip(numbers).take(needed))
+            .map(|(buffer, number)| buffer.format(number).as_bytes())
+            .collect();
+        server.propagate(CREATE.name, key.name(), &words);
         Ok(())
     }
 
@@ -140,11 +148,16 @@ pub fn reserve(call: &mut Call) -> Result {
     Options::of_reserve(call.args.clone(), &call.server)?.reserve(call.args.required()?, call)
 }
 
-/// `SBX.CFNEW key capacity bucket_size max_iterations expansion`
+/// `SBX.CFNEW key capacity [bucket_size max_iterations expansion]`
 pub fn replay(call: &mut Call) -> Result {
     let name = call.args.required()?;
     let capacity = call.args.required()?.integer("capacity", 2..=MAX_CAPACITY as i64)?;
     let mut options = Options { capacity: Some(capacity as u64), ..Options::default() };
+    if call.args.len() == 0 {
+        options.shape = USUAL_SHAPE.map(Some);
+    } else if call.args.len() != USUAL_SHAPE.len() {
+        return Err(Error::Arity);
+    }
     for (index, value) in call.args.clone().enumerate() {
         options.set_shape(index, value)?;
     }

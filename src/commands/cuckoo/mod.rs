@@ -168,9 +168,9 @@ const COMMANDS: &[Command] = &[
 
 const CREATE: Command = Command::internal(
     c"SBX.CFNEW",
-    6,
-    "key capacity:int bucket_size:int max_iterations:int expansion:int",
-    "Creates a cuckoo filter with every parameter spelled out.",
+    -3,
+    "key capacity:int [bucket_size:int max_iterations:int expansion:int]",
+    "Creates a cuckoo filter, whatever the settings.",
     create::replay,
 );
 

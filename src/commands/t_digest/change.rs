@@ -109,7 +109,10 @@ pub fn merge(call: &mut Call) -> Result {
     };
     if let Some(union) = union {
         let mut key = call.db.write(destination);
-        key.set(union)?;
+        match key.expiry().is_none().then(|| key.holding_mut()).flatten() {
+            Some(old) => *old = union,
+            None => key.set(union)?,
+        }
         call.server.propagate_verbatim();
         key.commit(c"tdigest.merge");
     }

@@ -17,7 +17,7 @@ use super::memory::{Budget, OutOfMemory, footprint, roomy_capacity};
 use super::stored::Stored;
 use centroids::{Centroid, Point};
 use std::cell::RefCell;
-use std::mem;
+use std::{mem, ptr};
 
 pub const MAX_COMPRESSION: u64 = 1 << 32;
 
@@ -268,22 +268,30 @@ impl Digest {
         union.min = parts.iter().map(|part| part.min).fold(union.min, lesser);
         union.max = parts.iter().map(|part| part.max).fold(union.max, greater);
         let count = |part: &&Self| part.with_centroids(<[_]>::len);
-        let (len, mut gathered) = (others.iter().map(count).sum(), Vec::new());
-        reserve(&mut gathered, (len, len), 0, budget)?;
-        for part in others {
-            part.with_centroids(|centroids| {
-                let keyed = |(mean, weight)| (Point::new(mean), weight);
-                gathered.extend(centroids::weighted(centroids).map(keyed));
-            });
-        }
-        gathered.sort_by_key(|&(mean, _)| mean);
-
+        let len: usize = others.iter().map(count).sum();
         let most = most_centroids(compression).min(len + count(last));
-        reserve(&mut union.centroids, (most, most), footprint(&gathered), budget)?;
-        let more = gathered.into_iter().map(|(mean, weight)| (mean.value(), weight));
-        last.with_centroids(|centroids| {
-            centroids::combine(centroids, more, (total, compression), &mut union.centroids);
-        });
+        reserve(&mut union.centroids, (most, most), 0, budget)?;
+        let (sizes, out) = ((total, compression), &mut union.centroids);
+        match others {
+            [other] if !ptr::eq(*other, *last) => other.with_centroids(|more| {
+                last.with_centroids(|own| {
+                    centroids::combine(own, centroids::weighted(more), sizes, out)
+                });
+            }),
+            _ => {
+                let mut gathered = Vec::new();
+                reserve(&mut gathered, (len, len), footprint(out), budget)?;
+                for part in others {
+                    part.with_centroids(|centroids| {
+                        let keyed = |(mean, weight)| (Point::new(mean), weight);
+                        gathered.extend(centroids::weighted(centroids).map(keyed));
+                    });
+                }
+                gathered.sort_by_key(|&(mean, _)| mean);
+                let more = gathered.into_iter().map(|(mean, weight)| (mean.value(), weight));
+                last.with_centroids(|own| centroids::combine(own, more, sizes, out));
+            }
+        }
         union.compressions = (total > 0).into();
         Ok(union)
     }
