@@ -58,6 +58,8 @@ pub struct Bench {
     filter: Vec<String>,
     ours: Server,
     peers: Server,
+    /// Of each row that `compare` has run, by name.
+    pub ratios: Vec<(String, f64)>,
 }
 
 impl Bench {
@@ -76,7 +78,7 @@ impl Bench {
         println!(
             "| Work | Against | Ours | Theirs | Floor | Ratio | Goal |\n|---|---|--:|--:|--:|--:|--:|"
         );
-        Self { filter, ours, peers }
+        Self { filter, ours, peers, ratios: Vec::new() }
     }
 
     pub fn wants(&self, name: &str) -> bool {
@@ -112,7 +114,9 @@ impl Bench {
             median(rounds.iter().filter_map(|round| round[side]))
                 .map(|seconds| seconds * 1e9 / row.units as f64)
         });
-        self.report(name, against, [ours.unwrap(), theirs.unwrap()], floor, goal);
+        let (ours, theirs) = (ours.unwrap(), theirs.unwrap());
+        self.ratios.push((name.into(), theirs / ours));
+        self.report(name, against, [ours, theirs], floor, goal);
     }
 
     /// Prints a row. Less is better in `figures`: ours, then theirs.

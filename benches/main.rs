@@ -1,6 +1,7 @@
 //! Server CPU for each item of work, beside the peers: `make bench`.
 
 mod bench;
+mod chart;
 #[allow(dead_code, unused_imports)]
 #[path = "../tests/harness/mod.rs"]
 mod harness;
@@ -27,4 +28,5 @@ fn main() {
     rows::limiter::run(&mut bench);
     rows::distinct::run(&mut bench);
     rows::geo::run(&mut bench);
+    chart::draw(&bench.ratios);
 }

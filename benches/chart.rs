@@ -1,0 +1,54 @@
+//! Draws the README's chart from the headline rows.
+
+use std::fmt::Write;
+
+const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/speed.svg");
+
+/// A row's name, and its label.
+const HEADLINES: [(&str, &str); 12] = [
+    ("BF hit, LINES by 1,000, capacity 100M", "Bloom lookups in bulk, against BF.MEXISTS"),
+    ("BITS.COUNT a AND b, 12.5 MB each, a KB", "BITS.COUNT, against BITOP and BITCOUNT"),
+    ("BF add by 100, grown from 100", "BF.MADD, a filter that grew"),
+    ("BF hit by 100, capacity 100M", "BF.MEXISTS, a large filter"),
+    ("CMS.QUERY by 100, 140 MB", "CMS.QUERY, a large sketch"),
+    ("CF.MEXISTS hit by 100, 256 MB", "CF.MEXISTS, a large filter"),
+    ("CL.WINDOW, allowed", "CL.WINDOW, against a sorted set"),
+    ("TOPK.ADD by 100, k = 100, 2000 x 7", "TOPK.ADD"),
+    ("TDIGEST.ADD by 100", "TDIGEST.ADD"),
+    ("CL.THROTTLE, allowed", "CL.THROTTLE"),
+    ("BF hit, single, capacity 1M", "BF.EXISTS, one item"),
+    ("HLL.ADD, single, large counter", "HLL.ADD of one item, against PFADD"),
+];
+
+/// Leaves the chart alone unless `ratios`, by row name, has every headline.
+pub fn draw(ratios: &[(String, f64)]) {
+    const LEFT: f64 = 310.0;
+    let ratio = |row| ratios.iter().find(|(name, _)| name == row).map(|(_, ratio)| *ratio);
+    let bars: Option<Vec<_>> =
+        HEADLINES.iter().map(|&(row, label)| Some((label, ratio(row)?))).collect();
+    let Some(mut bars) = bars else { return };
+    bars.sort_by(|left, right| right.1.total_cmp(&left.1));
+
+    let (unit, bottom) = (370.0 / bars[0].1, 40 + 24 * bars.len());
+    let mut svg = format!(
+        "<svg xmlns='http://www.w3.org/2000/svg' width='740' height='{}' font-family='sans-serif' \
+         font-size='13'>\n<rect width='100%' height='100%' fill='white'/>\n\
+         <text x='12' y='22' font-weight='bold'>Work for the same server CPU, against RedisBloom, \
+         redis-cell or stock commands (the line is 1x)</text>\n",
+        bottom + 10
+    );
+    for ((label, ratio), top) in bars.into_iter().zip((40..).step_by(24)) {
+        let (width, baseline) = (ratio * unit, top + 13);
+        writeln!(
+            svg,
+            "<text x='{}' y='{baseline}' text-anchor='end'>{label}</text>\
+             <rect x='{LEFT}' y='{top}' width='{width:.0}' height='17' fill='#2b6cb0'/>\
+             <text x='{:.0}' y='{baseline}'>{ratio:.1}x</text>",
+            LEFT - 8.0,
+            LEFT + width.max(unit) + 6.0
+        )
+        .unwrap();
+    }
+    writeln!(svg, "<path d='M{:.0} 34V{bottom}' stroke='#e8590c'/>\n</svg>", LEFT + unit).unwrap();
+    std::fs::write(FILE, svg).unwrap();
+}
