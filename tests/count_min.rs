@@ -65,6 +65,7 @@ fn refusals_and_writes_that_change_nothing_are_silent() {
         client.check("CMS.MERGE k 2 k k WEIGHTS 3 -2", "OK");
         client.refuses(&format!("CMS.MERGE k 10001 {}", items("s", 0..10_001)), "at most 10000");
         client.refuses("CMS.INITBYDIM large 10000000 5", "OOM");
+        client.refuses("CMS.INITBYDIM large 1 10001", "depth must be at most 10000");
         client.refuses("CMS.INITBYPROB large 1e-30 0.5", "invalid init arguments");
         client.refuses("CMS.INITBYPROB large 0.5 0.99999999999", "invalid init arguments");
     });

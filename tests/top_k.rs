@@ -37,6 +37,7 @@ fn a_bad_increment_among_others_and_an_increment_of_zero_change_nothing() {
         client.check("TOPK.QUERY k a", "0");
         client.refuses("TOPK.LIST k WITH", "WITHCOUNT keyword expected");
         client.refuses("TOPK.RESERVE large 10000000", "OOM");
+        client.refuses("TOPK.RESERVE large 5 1 10001 0.9", "depth must be at most 10000");
         client.refuses("TOPK.RESERVE large 5 10000000 3 0.9", "OOM");
     });
 }
@@ -49,4 +50,12 @@ fn counts_saturate() {
     client.ok(&format!("TOPK.INCRBY k {}", "a 100000 ".repeat(43_000)));
     client.ok("TOPK.ADD k a");
     client.check("TOPK.LIST k WITHCOUNT", "a 4294967295");
+}
+
+#[test]
+fn the_list_has_a_greatest_length() {
+    replicated(Setup::default(), |client| {
+        client.refuses("TOPK.RESERVE k 1000001", "k must be at most 1000000");
+        client.ok("TOPK.RESERVE k 1000000");
+    });
 }

@@ -5,7 +5,7 @@ use crate::host::{
     TypeOf,
 };
 use crate::structures::count_min::{self, MergeError, Sketch};
-use crate::structures::grid::GridError;
+use crate::structures::grid::{GridError, MAX_DEPTH};
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::iter;
@@ -149,11 +149,15 @@ fn create(
         return Err(CmsError::Exists.into());
     }
     let (width, depth) = dimensions(call.args.required()?, call.args.required()?)?;
-    key.set(Sketch::new(width, depth, &call.server).map_err(|error| match error {
+    let sketch = Sketch::new(width, depth, &call.server).map_err(|error| match error {
         GridError::Dimensions => CmsError::Invalid("init arguments").into(),
         _ if error.is_beyond_any_machine() => CmsError::Impossible.into(),
         _ => Error::from(error),
-    })?)?;
+    })?;
+    if sketch.depth() > MAX_DEPTH && !call.server.is_replaying() {
+        return Err(GridError::TooDeep.into());
+    }
+    key.set(sketch)?;
     call.server.propagate_verbatim();
     key.commit(event);
     call.reply.ok();

@@ -3,6 +3,7 @@
 use crate::host::{
     Arg, Call, Command, Error, Family, Keys, Native, Refusal, Reply, Result, TypeOf,
 };
+use crate::structures::grid::{GridError, MAX_DEPTH};
 use crate::structures::top_k::{self, Once, TopK};
 
 static TOP_K: TypeOf<TopK> = TypeOf::new(c"TopK-TYPE", "top_k");
@@ -17,6 +18,8 @@ const DEFAULT_WIDTH: u32 = 8;
 const DEFAULT_DEPTH: u32 = 7;
 const DEFAULT_DECAY: f64 = 0.9;
 const MAX_INCREMENT: u32 = 100_000;
+/// An item that is frequent enough to be listed is looked for in the whole list.
+const MAX_K: usize = 1_000_000;
 
 /// Programs match on RedisBloom's texts, so those stay as they are.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +38,8 @@ enum TopKError {
         "TopK: increment must be an integer greater or equal to 0                            and smaller or equal to 100,000"
     )]
     BadIncrement,
+    #[error("TopK: k must be at most {MAX_K}")]
+    TooLong,
     #[error("WITHCOUNT keyword expected")]
     BadKeyword,
 }
@@ -140,13 +145,20 @@ fn reserve(call: &mut Call) -> Result {
     }
     let decay = args.next().map_or(Some(DEFAULT_DECAY), Arg::double);
     let decay = decay.filter(|&decay| top_k::is_decay(decay)).ok_or(TopKError::BadDecay)?;
-    key.set(TopK::new(dimensions, decay, &call.server).map_err(|error| {
+    let sketch = TopK::new(dimensions, decay, &call.server).map_err(|error| {
         if error.is_beyond_any_machine() {
             TopKError::Impossible.into()
         } else {
             Error::from(error)
         }
-    })?)?;
+    })?;
+    match sketch.dimensions() {
+        _ if call.server.is_replaying() => {}
+        [k, ..] if k > MAX_K => return Err(TopKError::TooLong.into()),
+        [.., depth] if depth > MAX_DEPTH => return Err(GridError::TooDeep.into()),
+        _ => {}
+    }
+    key.set(sketch)?;
     call.server.propagate_verbatim();
     key.commit(c"topk.reserve");
     call.reply.ok();

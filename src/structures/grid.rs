@@ -29,11 +29,16 @@ pub struct Grid<const CELL: usize> {
     width: usize,
 }
 
+/// The most rows that a client may ask for, as every item visits each of them.
+pub const MAX_DEPTH: usize = 10_000;
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum GridError {
     /// The dimensions are zero, or their product is beyond any address space.
     #[error("ERR the sketch's dimensions are out of range")]
     Dimensions,
+    #[error("ERR the depth must be at most {MAX_DEPTH}")]
+    TooDeep,
     #[error(transparent)]
     FieldTooLong(#[from] FieldTooLong),
     #[error(transparent)]
