@@ -2,7 +2,6 @@
 
 use crate::harness::{Server, text};
 use redis::Value;
-use std::fs;
 use std::process::Command;
 
 /// Each command's name and syntax.
@@ -37,12 +36,10 @@ fn lettuce_would_accept_a_throttle_method() {
     }
 }
 
-/// What a real `redis-cli` prints, without its colours. It is slow to start, so it gets a batch.
-fn cli(server: &Server, arguments: &[&str], input: &str) -> String {
-    fs::write(server.path("input"), input).unwrap();
+/// What a real `redis-cli` prints, without its colours.
+fn cli(server: &Server, arguments: &[&str]) -> String {
     let mut cli = Command::new(Server::tool("redis-cli"));
-    cli.arg("-s").arg(server.path("socket")).args(arguments);
-    let output = cli.stdin(fs::File::open(server.path("input")).unwrap()).output().unwrap();
+    let output = cli.arg("-s").arg(server.path("socket")).args(arguments).output().unwrap();
     assert!(output.status.success(), "redis-cli {arguments:?}: {output:?}");
     let coloured = String::from_utf8(output.stdout).unwrap();
     let mut pieces = coloured.split('\x1b');
@@ -68,27 +65,21 @@ fn redis_cli_has_help_and_hints_for_every_command() {
         return;
     }
     let server = Server::start();
-    let questions: String = commands().map(|(name, _)| format!("HELP {name}\n")).collect();
-    let help = cli(&server, &[], &questions);
-    let help: Vec<_> = help.lines().map(str::trim).collect();
-
-    // Each line is what has been typed, and the hint that must follow it.
-    let mut hints = vec![
-        r#""CL.THROTTLE k 15 " "count period [quantity]""#.to_owned(),
-        r#""SLOT.SCAN 0 COUNT 5 TYPE " "type [MATCH pattern] [SLOT slot]""#.to_owned(),
-    ];
+    let check_hint = |typed: &str, hint: &str| {
+        // Older versions show hints only on a terminal.
+        if Server::version() >= (7, 2) {
+            assert_eq!(cli(&server, &["--test_hint", typed]).trim(), hint, "{typed}");
+        }
+    };
     for (name, syntax) in commands() {
-        let (usage, summary) = help
-            .windows(2)
-            .find_map(|lines| Some((lines[0].strip_prefix(name)?.strip_prefix(' ')?, lines[1])))
-            .unwrap_or_else(|| panic!("no help for {name}"));
+        let (help, typed) = (cli(&server, &["HELP", name]), format!("{name} "));
+        let mut lines = help.trim().lines().map(str::trim);
+        let mut line = |start| lines.next().and_then(|line| line.strip_prefix(start)).expect(name);
+        let (usage, summary) = (line(&*typed), line("summary: "));
         assert_eq!(names(usage), names(syntax), "{name}");
-        assert!(summary.starts_with("summary: ") && summary.ends_with('.'), "{name}: {summary}");
-        hints.push(format!(r#""{name} " "{usage}""#));
+        assert!(summary.ends_with('.'), "{name}: {summary}");
+        check_hint(&typed, usage);
     }
-    // Older versions show hints only on a terminal.
-    if Server::version() >= (7, 2) {
-        let report = cli(&server, &["--test_hint_file", "/dev/stdin"], &(hints.join("\n") + "\n"));
-        assert!(report.contains(&format!("SUCCESS: {0}/{0} passed", hints.len())), "{report}");
-    }
+    check_hint("CL.THROTTLE k 15 ", "count period [quantity]");
+    check_hint("SLOT.SCAN 0 COUNT 5 TYPE ", "type [MATCH pattern] [SLOT slot]");
 }
