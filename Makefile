@@ -82,6 +82,7 @@ dist: build
 	rm -rf $(TARGET)/dist
 	install -D -t $(TARGET)/dist/$(RELEASE) $(MODULE)
 	cp -R LICENSE README.md CHANGELOG.md docs $(TARGET)/dist/$(RELEASE)
+	scripts/notices.sh >$(TARGET)/dist/$(RELEASE)/THIRD-PARTY-LICENSES
 	$(call sample_config,.) >$(TARGET)/dist/$(RELEASE)/redis.conf
 	cd $(TARGET)/dist/$(RELEASE) && sha256sum libsluicebox.so >SHA256SUMS
 	cd $(TARGET)/dist && tar --owner=0 --group=0 --numeric-owner --mode=go=rX -czf $(RELEASE).tar.gz $(RELEASE) && \

@@ -45,5 +45,6 @@ for command in /tmp/server.conf "redis-server /tmp/server.conf"; do
     healthy || fail "The health check fails with a password."
     expect 1 cli BF.EXISTS kept item
     stop
+    "${run[@]}" sh -c 'echo loadmodule /usr/local/lib/libsluicebox.so >>/tmp/server.conf'
 done
 echo "$image works. Its modules: $(xargs <<<"$modules")"

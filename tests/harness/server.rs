@@ -128,7 +128,6 @@ impl Server {
     }
 
     /// The path of a program that comes with the server, or else just its name.
-    #[allow(dead_code, reason = "only the benchmark runs one")]
     pub fn tool(name: &str) -> PathBuf {
         Some(Path::new(&program()).with_file_name(name))
             .filter(|path| path.exists())

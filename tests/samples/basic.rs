@@ -58,7 +58,7 @@ pub const SAMPLES: &[Sample] = &[
         name: "gcra",
         build: |client, key| client.ok(&format!("CL.THROTTLE {key} 9 3 100000 4")),
         write: "CL.THROTTLE {} 9 3 100000",
-        reads: &["EVAL return(redis.call('CL.PEEK',KEYS[1],'GCRA',10,333333333,0)[3][1][1]) 1 {}"],
+        reads: &["EVAL return(redis.call('CL.PEEK',KEYS[1],'GCRA',10,340000000,0)[3][1][1]) 1 {}"],
     },
     Sample {
         name: "window",

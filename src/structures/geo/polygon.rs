@@ -94,5 +94,5 @@ fn mean_direction(positions: &[Position]) -> Position {
         let (lon, lat) = (position.lon.to_radians(), position.lat.to_radians());
         [x + lat.cos() * lon.cos(), y + lat.cos() * lon.sin(), z + lat.sin()]
     });
-    Position { lon: y.atan2(x).to_degrees(), lat: z.atan2(x.hypot(y)).to_degrees() }
+    Position { lon: y.atan2(x).to_degrees(), lat: z.atan2(libm::hypot(x, y)).to_degrees() }
 }
