@@ -75,12 +75,24 @@ impl<'a> Items<'a> {
     #[inline]
     pub fn try_for_each_batch<E>(
         &self,
-        visit: impl FnMut(&[&[u8]]) -> Result<(), E>,
+        mut visit: impl FnMut(&[&[u8]]) -> Result<(), E>,
     ) -> Result<(), E> {
         match *self {
             Self::Listed(ref args) => batch::try_for_each(args.bytes(), visit),
             Self::Lines(text) => {
-                batch::try_for_each(lines(text).filter(|line| !line.is_empty()), visit)
+                let mut items = lines(text).filter(|line| !line.is_empty());
+                let mut batch = [&[][..]; batch::BATCH];
+                loop {
+                    match batch
+                        .iter_mut()
+                        .zip(&mut items)
+                        .map(|(place, item)| *place = item)
+                        .count()
+                    {
+                        0 => return Ok(()),
+                        len => visit(&batch[..len])?,
+                    }
+                }
             }
             Self::Packed { width, blob } => batch::try_for_each(blob.chunks_exact(width), visit),
         }
@@ -126,11 +138,15 @@ fn line_count(text: &[u8]) -> usize {
 /// Each line without a byte-order mark or the white space at its end, blank ones included.
 #[inline]
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut start = 0;
-    simd::positions(b'\n', text).chain(is_unterminated(text).then_some(text.len())).map(
-        move |end| {
-            let line = &text[std::mem::replace(&mut start, end + 1)..end];
-            line.strip_prefix(UTF8_BOM).unwrap_or(line).trim_ascii_end()
+    let (mut start, mut ends) = (0, simd::positions(b'\n', text));
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let end = ends.next().or((start < text.len()).then_some(text.len()))?;
+            Some(match &text[std::mem::replace(&mut start, end + 1)..end] {
+                clean @ [..0xef, .., b'!'..=0xff] => clean,
+                line => line.strip_prefix(UTF8_BOM).unwrap_or(line).trim_ascii_end(),
+            })
         },
     )
 }

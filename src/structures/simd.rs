@@ -41,13 +41,25 @@ pub fn count_ones(bytes: &[u8]) -> u64 {
 /// after each of many close matches.
 #[inline]
 pub fn positions(byte: u8, text: &[u8]) -> impl Iterator<Item = usize> {
-    let (level, (blocks, tail)) = (level(), text.as_chunks());
-    let whole = blocks.iter().map(move |block| dispatch!(level, simd => u8x64::load_array_ref(simd, block).simd_eq(byte).to_bitmask()));
-    let last = batch::select(batch::first(tail.len()), |index| tail[index] == byte);
-    whole
-        .chain([last])
-        .enumerate()
-        .flat_map(|(block, matches)| batch::members(matches).map(move |index| 64 * block + index))
+    let (level, mut scanned, mut matches) = (level(), 0, 0u64);
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            while matches == 0 {
+                let rest = text.get(scanned..)?;
+                matches = match rest.first_chunk() {
+                    Some(block) => {
+                        dispatch!(level, simd => u8x64::load_array_ref(simd, block).simd_eq(byte).to_bitmask())
+                    }
+                    None => batch::select(batch::first(rest.len()), |index| rest[index] == byte),
+                };
+                scanned += 64;
+            }
+            let position = scanned - 64 + matches.trailing_zeros() as usize;
+            matches &= matches - 1;
+            Some(position)
+        },
+    )
 }
 
 /// Makes sure that the byte's page is writable. Reading an untouched page first, as any ordinary
