@@ -123,7 +123,8 @@ fn memory_usage_and_info_are_within_a_tenth_of_the_allocators_figure() {
         let copies = (20_000_000 / client.integer(&format!("MEMORY USAGE {}", sample.name)))
             .clamp(5, 20_000);
         let payloads = [sample.name, "plain"].map(|key| {
-            client.ok("SET plain 1");
+            // Small integers are shared, and would take no memory at all.
+            client.ok("SET plain 123456");
             client.bytes("DUMP", &[key.as_bytes()])
         });
         // What the keys themselves cost is taken off, by measuring them with a trivial value first.
