@@ -149,6 +149,7 @@ fn memory_usage_and_info_are_within_a_tenth_of_the_allocators_figure() {
             "{}: {taken} taken, {info} and {usage} reported",
             sample.name
         );
-        client.ok("FLUSHALL");
+        // Valkey would otherwise still be freeing these during the next measurement.
+        client.ok("FLUSHALL SYNC");
     }
 }
