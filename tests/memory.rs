@@ -85,7 +85,7 @@ fn memory_usage_and_info_agree_with_the_allocator() {
         (&fill.replace("BF.MADD", "HLL.ADD"), "distinct"),
     ] {
         client.ok(&creation.replace("{}", "warm-up"));
-        client.check("FLUSHALL", "OK");
+        client.check("FLUSHALL SYNC", "OK");
         let before = server.client().info_number("used_memory");
         let mut writer = server.client();
         (0..100).for_each(|key| writer.ok(&creation.replace("{}", &format!("k{key}"))));
@@ -98,7 +98,7 @@ fn memory_usage_and_info_agree_with_the_allocator() {
             let taken = server.client().info_number("used_memory") - before;
             reported.iter().all(|bytes| (bytes - taken).abs() < taken / 10)
         });
-        client.check("FLUSHALL", "OK");
+        client.check("FLUSHALL SYNC", "OK");
     }
 }
 
