@@ -80,8 +80,7 @@ impl Client {
     /// Runs a command that must not fail, wholly or in part.
     #[track_caller]
     pub fn ok(&mut self, command: &str) {
-        let reply = self.run(command);
-        assert!(!reply.contains("(error)"), "{command:.200} gave {reply}");
+        assert_succeeded(command, &self.run(command));
     }
 
     #[track_caller]
@@ -97,11 +96,7 @@ impl Client {
 
     #[track_caller]
     pub fn refuses_with(&mut self, command: &str, binary: &[&[u8]], part: &str) {
-        let reply = self.run_with(command, binary);
-        assert!(
-            reply.starts_with("(error)") && reply.contains(part),
-            "{command:.200} gave {reply:.200}, not {part}"
-        );
+        assert_refused(command, &self.run_with(command, binary), part);
     }
 
     #[track_caller]
@@ -211,4 +206,17 @@ impl Client {
         self.check("EXEC", "PONG");
         assert_eq!(state(self), before);
     }
+}
+
+#[track_caller]
+pub(super) fn assert_succeeded(command: &str, reply: &str) {
+    assert!(!reply.contains("(error)"), "{command:.200} gave {reply}");
+}
+
+#[track_caller]
+pub(super) fn assert_refused(command: &str, reply: &str, part: &str) {
+    assert!(
+        reply.starts_with("(error)") && reply.contains(part),
+        "{command:.200} gave {reply:.200}, not {part}"
+    );
 }

@@ -1,5 +1,6 @@
 //! A cluster of three primaries on loopback, and a client that follows its redirections.
 
+use super::client::{assert_refused, assert_succeeded};
 use super::{Client, Server, Setup, text, wait_until};
 use redis::Value;
 
@@ -122,8 +123,7 @@ impl Cluster {
 
     #[track_caller]
     pub fn ok(&mut self, command: &str) {
-        let reply = self.run(command);
-        assert!(!reply.contains("(error)"), "{command:.200} gave {reply}");
+        assert_succeeded(command, &self.run(command));
     }
 
     #[track_caller]
@@ -133,11 +133,7 @@ impl Cluster {
 
     #[track_caller]
     pub fn refuses(&mut self, command: &str, part: &str) {
-        let reply = self.run(command);
-        assert!(
-            reply.starts_with("(error)") && reply.contains(part),
-            "{command:.200} gave {reply:.200}, not {part}"
-        );
+        assert_refused(command, &self.run(command), part);
     }
 
     /// Runs a command on every running node.
