@@ -80,6 +80,8 @@ impl<'a> Items<'a> {
         match *self {
             Self::Listed(ref args) => batch::try_for_each(args.bytes(), visit),
             Self::Lines(text) => {
+                // Not `batch::try_for_each`: with no call in the filling loop, the splitter's state
+                // stays in registers. Clearing the array would cost short lists more than it saves.
                 let mut items = lines(text).filter(|line| !line.is_empty());
                 let mut batch = [&[][..]; batch::BATCH];
                 loop {
