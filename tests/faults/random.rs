@@ -36,21 +36,21 @@ pub fn build_keys(client: &mut Client, prefix: &str) -> Vec<(String, &'static st
     keys
 }
 
-/// Sends commands in one pipeline, and gives their replies.
+/// Sends commands in pipelines, and gives their replies.
+///
+/// A command that blocks ends its pipeline: Valkey 9.1 never resumes a command that was half read
+/// when the one before it blocked.
 pub fn send(client: &mut Client, commands: &[Drawn]) -> Vec<Value> {
-    client
-        .0
-        .send_packed_command(&commands.iter().flat_map(Drawn::packed).collect::<Vec<_>>())
-        .unwrap();
-    commands
-        .iter()
-        .map(|command| {
-            client
-                .0
-                .recv_response()
-                .unwrap_or_else(|error| panic!("{error} at {}", command.shown()))
-        })
-        .collect()
+    let mut replies = Vec::new();
+    for pipeline in commands.split_inclusive(|command| command.words[0] == b"SLOT.SKEW") {
+        let packed: Vec<_> = pipeline.iter().flat_map(Drawn::packed).collect();
+        client.0.send_packed_command(&packed).unwrap();
+        for command in pipeline {
+            let reply = client.0.recv_response();
+            replies.push(reply.unwrap_or_else(|error| panic!("{error} at {}", command.shown())));
+        }
+    }
+    replies
 }
 
 /// The arguments of the internal commands in an AOF, which no dice would come up with.

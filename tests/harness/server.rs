@@ -62,6 +62,8 @@ impl Default for Setup {
     fn default() -> Self {
         let mut setup = Self::bare();
         setup.modules.push(library("sluicebox"));
+        // A reply that never comes then fails its test, instead of hanging the run.
+        setup.config.push("timeout 300".into());
         if Server::version() >= (7, 0) {
             // A replica or an AOF replay that refuses what was propagated then stops the server.
             setup.config.extend(
