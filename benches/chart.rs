@@ -1,5 +1,6 @@
 //! Draws the README's chart from the headline rows.
 
+use crate::report::Report;
 use std::fmt::Write;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/speed.svg");
@@ -20,12 +21,11 @@ const HEADLINES: [(&str, &str); 12] = [
     ("HLL.ADD, single, large counter", "HLL.ADD of one item, against PFADD"),
 ];
 
-/// Leaves the chart alone unless `ratios`, by row name, has every headline.
-pub fn draw(ratios: &[(String, f64)]) {
+/// Leaves the chart alone unless the report has every headline.
+pub fn draw(report: &Report) {
     const LEFT: f64 = 310.0;
-    let ratio = |row| ratios.iter().find(|(name, _)| name == row).map(|(_, ratio)| *ratio);
     let bars: Option<Vec<_>> =
-        HEADLINES.iter().map(|&(row, label)| Some((label, ratio(row)?))).collect();
+        HEADLINES.iter().map(|&(row, label)| Some((label, report.ratio(row)?))).collect();
     let Some(mut bars) = bars else { return };
     bars.sort_by(|left, right| right.1.total_cmp(&left.1));
 

@@ -1,32 +1,38 @@
-//! Server CPU for each item of work, beside the peers: `make bench`.
+//! Every command beside its peer and the floor: `make bench`. `docs/performance.md` has the method.
 
-mod bench;
 mod chart;
 #[allow(dead_code, unused_imports)]
 #[path = "../tests/harness/mod.rs"]
 mod harness;
+mod kinds;
 mod pipeline;
-mod wall;
+mod report;
+mod rig;
+mod script;
+mod timing;
 mod rows {
-    pub mod bits;
-    pub mod bloom;
-    pub mod distinct;
-    pub mod geo;
-    pub mod limiter;
-    pub mod sketches;
-    pub mod slot;
+    pub mod cluster;
+    pub mod commands;
+    pub mod goals;
+    pub mod keyspace;
+    pub mod latency;
+    pub mod storage;
+    pub mod table;
 }
 
 fn main() {
-    let mut bench = bench::Bench::start(
-        std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect(),
-    );
-    rows::bloom::run(&mut bench);
-    rows::bits::run(&mut bench);
-    rows::slot::run(&mut bench);
-    rows::sketches::run(&mut bench);
-    rows::limiter::run(&mut bench);
-    rows::distinct::run(&mut bench);
-    rows::geo::run(&mut bench);
-    chart::draw(&bench.ratios);
+    rows::table::require_every_command();
+    let words = std::env::args().skip(1).filter(|word| !word.starts_with("--"));
+    let report = &mut report::Report::new(words.collect());
+    rows::commands::run(report);
+    rows::goals::run(report);
+    rows::cluster::run(report);
+    rows::keyspace::run(report);
+    rows::storage::run(report);
+    rows::latency::run(report);
+    report.print_misses();
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        report.update_manual();
+        chart::draw(report);
+    }
 }

@@ -6,6 +6,8 @@ mod server;
 
 pub use client::{Client, text};
 pub use cluster::Cluster;
+#[allow(unused_imports, reason = "only the benchmark needs it")]
+pub use server::cargo_build;
 pub use server::{Server, Setup, library};
 
 use std::time::{Duration, Instant};

@@ -8,28 +8,25 @@ use std::sync::LazyLock;
 use std::{env, fs, thread};
 use tempfile::TempDir;
 
+/// `cargo build --release --lib`.
+pub fn cargo_build() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--release", "--lib"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    // What Cargo tells a test about its package would make dependencies look out of date.
+    for (variable, _) in env::vars() {
+        if variable.starts_with("CARGO_PKG") || variable.starts_with("CARGO_MANIFEST") {
+            cargo.env_remove(variable);
+        }
+    }
+    cargo
+}
+
 /// Builds the release library and the helper modules once, and gives the path of one of them.
 pub fn library(name: &str) -> String {
     static RELEASE: LazyLock<PathBuf> = LazyLock::new(|| {
         let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args([
-            "build",
-            "--quiet",
-            "--release",
-            "--lib",
-            "--example",
-            "rogue",
-            "--example",
-            "floor",
-        ]);
-        // What Cargo tells a test about its package would make dependencies look out of date.
-        for (variable, _) in env::vars()
-            .filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"))
-        {
-            cargo.env_remove(variable);
-        }
-        assert!(cargo.current_dir(env!("CARGO_MANIFEST_DIR")).status().unwrap().success());
+        let helpers = ["--example", "rogue", "--example", "floor"];
+        assert!(cargo_build().args(helpers).status().unwrap().success());
         target.join("release")
     });
     let folder = if name == "sluicebox" { RELEASE.clone() } else { RELEASE.join("examples") };
@@ -51,6 +48,7 @@ fn free_port() -> u16 {
 /// How to start a server.
 #[derive(Clone)]
 pub struct Setup {
+    pub program: String,
     /// What follows each `loadmodule`.
     pub modules: Vec<String>,
     pub config: Vec<String>,
@@ -77,7 +75,7 @@ impl Default for Setup {
 impl Setup {
     /// With no module and no debugging aids.
     pub fn bare() -> Self {
-        Self { modules: Vec::new(), config: Vec::new(), password: None }
+        Self { program: program(), modules: Vec::new(), config: Vec::new(), password: None }
     }
 
     pub fn config(mut self, line: &str) -> Self {
@@ -313,7 +311,7 @@ impl Server {
         fs::write(self.path("redis.conf"), config).unwrap();
 
         let log = fs::File::options().create(true).append(true).open(self.path("log")).unwrap();
-        let mut server = Command::new(program());
+        let mut server = Command::new(&self.setup.program);
         server
             .arg(self.path("redis.conf"))
             .stdin(Stdio::null())

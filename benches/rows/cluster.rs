@@ -1,8 +1,10 @@
-use crate::bench::{Bench, Peer, Row, Work};
-use crate::harness::{Client, Cluster, Server, items};
-use crate::pipeline::Pipeline;
-use crate::wall::{in_turn, longest_ping_ms, plain_setup, seconds};
+//! Three primaries, against what an application would do without the module.
+
+use crate::harness::{Client, Cluster, Server, Setup, items, library};
+use crate::report::{Figure, Label, Report};
+use crate::timing::{cpu_seconds, in_turn, longest_ping_ms, rounds, wall_seconds};
 use fearless_simd::{Level, dispatch};
+use std::cell::LazyCell;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 
@@ -30,41 +32,12 @@ fn days(kind: &str) -> String {
     (0..=DAYS).map(|number| day(kind, number)).collect::<Vec<_>>().join(" ")
 }
 
-pub fn run(bench: &mut Bench) {
-    bench.compare(
-        "BITS.COUNT a AND b, 12.5 MB each, a KB",
-        (Peer::Stock, "BITOP, BITCOUNT, DEL"),
-        5.0,
-        || {
-            let mut setup = Pipeline::default();
-            [("SET a", 1), ("SET b", 2)]
-                .into_iter()
-                .for_each(|(command, seed)| setup.push(command, [half_full(seed)]));
-            Row {
-                units: 50 * BYTES as u64 / 1000,
-                ours: Work {
-                    setup: setup.clone(),
-                    timed: Pipeline::of(["BITS.COUNT a AND b"; 50]),
-                },
-                theirs: Work {
-                    setup,
-                    timed: Pipeline::of(
-                        ["BITOP AND both a b", "BITCOUNT both", "DEL both"].repeat(50),
-                    ),
-                },
-                floor: None,
-            }
-        },
-    );
-    if bench.wants("BITS on 3 primaries") {
-        across_nodes(bench, Cluster::of(vec![plain_setup(); 3]));
-    }
-    if bench.wants("HLL.COUNT on 3 primaries") {
-        counters_across_nodes(bench, Cluster::of(vec![plain_setup(); 3]));
-    }
+fn start() -> Cluster {
+    Cluster::of(vec![Setup { modules: vec![library("sluicebox")], ..Setup::bare() }; 3])
 }
 
-fn across_nodes(bench: &Bench, mut cluster: Cluster) {
+fn start_with_bitmaps() -> Cluster {
+    let mut cluster = start();
     for number in 0..=DAYS {
         cluster.call(&format!("SET {}", day("full", number)), &[&half_full(number as u64)]);
         cluster.call(&format!("SET {}", day("sparse", number)), &[&sparse(number as u64)]);
@@ -74,70 +47,66 @@ fn across_nodes(bench: &Bench, mut cluster: Cluster) {
             day("sparse", number)
         ));
     }
-    let mut client = cluster.nodes[0].tcp_client();
-    let mut retention =
-        |kind| 1e3 * seconds(|| client.ok(&format!("BITS.RETENTION {}", days(kind))));
-    let mut downloader = Downloader::new(&cluster);
-    let sent = || {
-        cluster
-            .nodes
-            .iter()
-            .map(|node| node.client().info_number("sluicebox_cluster_bytes_sent"))
-            .sum::<i64>() as f64
+    cluster
+}
+
+pub fn run(report: &mut Report) {
+    let cluster = LazyCell::new(start_with_bitmaps);
+    let mut row = |work: &str, against, goal, measure: &dyn Fn(&mut Client) -> [f64; 2]| {
+        let figure = || Figure::new(measure(&mut cluster.nodes[0].tcp_client()), goal);
+        report.row(Label::new("cluster", work, against), true, figure);
     };
-    let report = |name: &str, against, figures, goal| {
-        bench.report(&format!("BITS on 3 primaries: {name}"), against, figures, None, goal)
+    let retention = |client: &mut Client, kind| {
+        1e3 * wall_seconds(|| client.ok(&format!("BITS.RETENTION {}", days(kind))))
     };
 
-    let figures = in_turn(2, |ours| {
-        if ours { retention("full") } else { 1e3 * seconds(|| downloader.retention("full")) }
+    row("BITS.COUNT a AND b on one node, CPU ms", "BITOP, BITCOUNT, DEL", 5.0, &|client| {
+        let (a, b) = (day("full", 0), day("full", 3));
+        let sides = [
+            format!("BITS.COUNT {a} AND {b}"),
+            format!("BITOP AND {a}n {a} {b};BITCOUNT {a}n;DEL {a}n"),
+        ];
+        let mut run = |side: usize| sides[side].split(';').for_each(|command| client.ok(command));
+        in_turn(10 * rounds(), |side| 1e3 * cpu_seconds(&cluster.nodes[0], || run(side)))
     });
-    report("30-day retention, wall ms", "GETs, and AND in the client", figures, 3.0);
-    let before = sent();
-    retention("full");
-    report(
-        "30-day retention, MB moved",
-        "the same",
-        [(sent() - before) / 1e6, ((DAYS + 1) * BYTES) as f64 / 1e6],
-        5.0,
-    );
-    let figures = in_turn(2, |ours| {
-        if ours {
-            retention("compressed")
-        } else {
-            1e3 * seconds(|| downloader.retention("sparse"))
-        }
+    for (work, kinds, goal) in [
+        ("30-day retention, wall ms", ["full"; 2], 3.0),
+        ("100,000 ids a day, compressed, wall ms", ["compressed", "sparse"], 20.0),
+    ] {
+        row(work, "GETs of strings, and AND in the client", goal, &|client| {
+            let mut downloader = Downloader::new(&cluster);
+            in_turn(2 * rounds(), |side| match side {
+                0 => retention(client, kinds[0]),
+                _ => 1e3 * wall_seconds(|| downloader.retention(kinds[1])),
+            })
+        });
+    }
+    row("The same", "our retention on half-full strings", 20.0, &|client| {
+        in_turn(2 * rounds(), |side| retention(client, ["compressed", "full"][side]))
     });
-    report(
-        "100,000 ids a day, compressed, wall ms",
-        "GETs of strings, and AND in the client",
-        figures,
-        20.0,
-    );
-    let figures = in_turn(2, |ours| retention(if ours { "compressed" } else { "full" }));
-    report(
-        "100,000 ids a day, compressed, wall ms",
-        "our retention on half-full strings",
-        figures,
-        20.0,
-    );
-    let figures = in_turn(2, |ours| retention(if ours { "compressed" } else { "sparse" }));
-    report(
-        "100,000 ids a day, compressed, wall ms",
-        "our retention on strings of those ids",
-        figures,
-        20.0,
-    );
-
+    row("30-day retention, MB moved", "GETs", 5.0, &|client| {
+        let sent_by = |node: &Server| node.client().info_number("sluicebox_cluster_bytes_sent");
+        let sent = || cluster.nodes.iter().map(sent_by).sum::<i64>() as f64;
+        let before = sent();
+        retention(client, "full");
+        [(sent() - before) / 1e6, ((DAYS + 1) * BYTES) as f64 / 1e6]
+    });
     let union = days("full").replace(' ', " XOR ");
     for (job, command) in [
         ("retention", format!("BITS.RETENTION {}", days("full"))),
         ("a count over 31 days", format!("BITS.COUNT {union}")),
         ("a store of 31 days", format!("BITS.STORE {{b}}result FROM {union}")),
     ] {
-        let longest = longest_ping_ms(&cluster.nodes, || client.ok(&command));
-        report(&format!("longest PING during {job}, ms"), "the bound", [longest, 10.0], 1.0);
+        row(&format!("The longest PING during {job}, ms"), "the bound", 1.0, &|client| {
+            [longest_ping_ms(&cluster.nodes, || client.ok(&command)), 10.0]
+        });
     }
+    let label = Label::new(
+        "cluster",
+        "HLL.COUNT of 30 days, wall µs",
+        "GETs, tagged SETs and PFCOUNT, pipelined",
+    );
+    report.row(label, true, || Figure::new(counters_across_nodes(start()), 2.0));
 }
 
 /// Retention as an application does it without the module, into buffers that it keeps.
@@ -173,7 +142,7 @@ impl Downloader {
     }
 }
 
-fn counters_across_nodes(bench: &Bench, mut cluster: Cluster) {
+fn counters_across_nodes(mut cluster: Cluster) -> [f64; 2] {
     for (number, (add, kind)) in (0..DAYS)
         .flat_map(|number| [("HLL.ADD", "ours"), ("PFADD", "stock")].map(|side| (number, side)))
     {
@@ -188,18 +157,11 @@ fn counters_across_nodes(bench: &Bench, mut cluster: Cluster) {
         "HLL.COUNT {}",
         (0..DAYS).map(|number| day("ours", number)).collect::<Vec<_>>().join(" ")
     );
-    let figures = in_turn(100, |is_ours| {
-        1e6 * seconds(
-            || if is_ours { clients[0].ok(&ours) } else { count_by_copying(&mut clients) },
-        )
-    });
-    bench.report(
-        "HLL.COUNT on 3 primaries: 30 days, wall µs",
-        "GETs, tagged SETs and PFCOUNT, pipelined",
-        figures,
-        None,
-        2.0,
-    );
+    in_turn(100 * rounds(), |side| {
+        1e6 * wall_seconds(|| {
+            if side == 0 { clients[0].ok(&ours) } else { count_by_copying(&mut clients) }
+        })
+    })
 }
 
 fn count_by_copying(clients: &mut [Client]) {
