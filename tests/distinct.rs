@@ -40,7 +40,10 @@ fn an_export_has_the_registers_that_pfadd_sets() {
         client.ok(&format!("PFADD stock {}", items("i", 0..count)));
         let exported = client.bytes("HLL.EXPORT ours", &[]);
         assert_eq!(client.run_with("SET exported", &[&exported]), "OK");
-        assert_eq!(client.run("HLL.COUNT stock"), client.run("PFCOUNT stock"));
+        // Before and after `PFCOUNT` has cached its answer.
+        for _ in 0..2 {
+            assert_eq!(client.run("HLL.COUNT stock"), client.run("PFCOUNT stock"));
+        }
         assert_eq!(client.run("PFCOUNT exported"), client.run("PFCOUNT stock"));
         assert_eq!(client.run("PFDEBUG GETREG exported"), client.run("PFDEBUG GETREG stock"));
     }

@@ -41,9 +41,9 @@ pub fn scan_dump(
 ) -> Result {
     let chunk = u64::try_from(cursor).map_or(Ok(None), |cursor| next_chunk(value, cursor))?;
     reply.array(2);
-    reply.count(chunk.as_ref().map_or(0, |(cursor, _)| *cursor));
+    reply.count(chunk.as_ref().map_or(0, |chunk| chunk.cursor));
     match chunk {
-        Some((_, bytes)) => reply.bulk(bytes),
+        Some(chunk) => reply.bulk(chunk.bytes()),
         None => write_end(reply),
     }
     Ok(())
@@ -52,11 +52,13 @@ pub fn scan_dump(
 /// Emits `command key cursor chunk` for every chunk.
 pub fn rewrite(value: &impl Chunked, command: &CStr, aof: &mut Rewrite) {
     let mut cursor = 0;
-    while let Some((next, bytes)) =
+    while let Some(chunk) =
         next_chunk(value, cursor).expect("the value cannot change during a rewrite")
     {
-        aof.emit(command, &[next.to_string().as_bytes(), &bytes]);
-        cursor = next;
+        cursor = chunk.cursor;
+        let parts =
+            if chunk.head.is_empty() { &[chunk.body][..] } else { &[&chunk.head, chunk.body] };
+        aof.emit(command, &[itoa::Buffer::new().format(cursor).as_bytes()], parts);
     }
 }
 

@@ -4,6 +4,7 @@ use crate::host::{
     Access, Arg, Args, Call, Command, DistinctKeys, Error, Family, Keys, Native, Refusal, Result,
     TypeOf,
 };
+use crate::structures::batch::Short;
 use crate::structures::count_min::{self, MergeError, Sketch};
 use crate::structures::grid::{GridError, MAX_DEPTH};
 use std::collections::BTreeMap;
@@ -173,7 +174,7 @@ fn increment(call: &mut Call) -> Result {
     }
     let mut key = call.db.write(name);
     let sketch = key.get_mut::<Sketch>()?.ok_or(CmsError::NotFound)?;
-    let mut increments = Vec::with_capacity(pairs);
+    let mut increments = Short::<_>::with_capacity(pairs);
     while let Some(item) = call.args.next() {
         let increment = call.args.required()?.int().ok_or(CmsError::BadIncrement)?;
         increments.push((item.bytes(), increment.try_into().or(Err(CmsError::NegativeIncrement))?));

@@ -3,6 +3,7 @@
 use crate::host::{
     Arg, Call, Command, Error, Family, Keys, Native, Refusal, Reply, Result, TypeOf,
 };
+use crate::structures::batch::Short;
 use crate::structures::grid::{GridError, MAX_DEPTH};
 use crate::structures::top_k::{self, Once, TopK};
 
@@ -18,7 +19,7 @@ const DEFAULT_WIDTH: u32 = 8;
 const DEFAULT_DEPTH: u32 = 7;
 const DEFAULT_DECAY: f64 = 0.9;
 const MAX_INCREMENT: u32 = 100_000;
-/// An item that is frequent enough to be listed is looked for in the whole list.
+/// `TOPK.LIST` sorts the whole list.
 const MAX_K: usize = 1_000_000;
 
 /// Programs match on RedisBloom's texts, so those stay as they are.
@@ -189,7 +190,7 @@ fn increment(call: &mut Call) -> Result {
     }
     let mut key = call.db.write(name);
     let sketch = key.get_mut::<TopK>()?.ok_or(TopKError::NotFound)?;
-    let mut increments = Vec::with_capacity(pairs);
+    let mut increments = Short::<_>::with_capacity(pairs);
     while let Some(item) = rest.next()
         && let Some(increment) = unsigned(rest.required()?).filter(|&more| more <= MAX_INCREMENT)
     {

@@ -1,7 +1,8 @@
 //! A cursor over a command's arguments, borrowed from the server.
 
 use super::error::HostError;
-use super::{Error, Printable, Result};
+use super::{Error, Printable, Result, decimal};
+use crate::structures::batch::Short;
 use redis_module::raw::RedisModuleString;
 use std::ffi::c_int;
 use std::marker::PhantomData;
@@ -47,8 +48,9 @@ impl<'a> Arg<'a> {
     }
 
     /// A number that may be infinite but is not NaN.
+    #[inline(always)]
     pub fn double(self) -> Option<f64> {
-        str::from_utf8(self.bytes()).ok()?.parse().ok().filter(|number: &f64| !number.is_nan())
+        decimal::parse(self.bytes())
     }
 
     /// An integer within `range`, or an error that calls the argument `name`.
@@ -114,6 +116,20 @@ impl<'a> Args<'a> {
     /// Fails if arguments are left.
     pub fn finish(&self) -> Result {
         if self.0.is_empty() { Ok(()) } else { Err(Error::Arity) }
+    }
+
+    /// Parses every remaining argument into `parsed`, which is left partly filled on failure.
+    #[inline(always)]
+    pub fn parse_each<T, E>(
+        &self,
+        parsed: &mut Short<T>,
+        parse: impl Fn(Arg) -> Result<T, E>,
+    ) -> Result<(), E> {
+        parsed.reserve(self.len());
+        for &arg in self.0 {
+            parsed.push(parse(arg)?);
+        }
+        Ok(())
     }
 
     /// The bytes of each remaining argument.

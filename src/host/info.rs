@@ -59,7 +59,7 @@ unsafe extern "C" fn report(info: *mut RedisModuleInfoCtx, _for_crash_report: c_
                 .collect::<Vec<_>>()
                 .join(" "),
         );
-        for native_type in native::registered_types() {
+        for native_type in native::registered_types().iter() {
             add(&format!("{}_values", native_type.label), &native_type.values.load(Relaxed));
             add(&format!("{}_bytes", native_type.label), &native_type.bytes.load(Relaxed));
         }

@@ -1,8 +1,9 @@
 //! The item list that bulk commands share: `ITEMS item...`, `LINES blob` or `PACKED width blob`.
 
 use super::{Args, Error, Refusal, Reply, Result};
-use crate::structures::batch::{self, Answers};
-use crate::structures::simd;
+use crate::structures::batch::{self, Answers, BATCH};
+use crate::structures::simd::{self, WINDOW_BYTES};
+use arrayvec::ArrayVec;
 use bitvec::prelude::{BitVec, Msb0};
 use memchr::{memchr, memchr_iter};
 use std::convert::Infallible;
@@ -80,21 +81,19 @@ impl<'a> Items<'a> {
         match *self {
             Self::Listed(ref args) => batch::try_for_each(args.bytes(), visit),
             Self::Lines(text) => {
-                // Not `batch::try_for_each`: with no call in the filling loop, the splitter's state
-                // stays in registers. Clearing the array would cost short lists more than it saves.
-                let mut items = lines(text).filter(|line| !line.is_empty());
-                let mut batch = [&[][..]; batch::BATCH];
-                loop {
-                    match batch
-                        .iter_mut()
-                        .zip(&mut items)
-                        .map(|(place, item)| *place = item)
-                        .count()
-                    {
-                        0 => return Ok(()),
-                        len => visit(&batch[..len])?,
-                    }
-                }
+                let mut batch = ArrayVec::<_, BATCH>::new();
+                try_for_each_line(
+                    text,
+                    #[inline(always)]
+                    |line| {
+                        if line.is_empty() {
+                            Ok(())
+                        } else {
+                            batch::push(&mut batch, line, &mut visit)
+                        }
+                    },
+                )?;
+                if batch.is_empty() { Ok(()) } else { visit(&batch) }
             }
             Self::Packed { width, blob } => batch::try_for_each(blob.chunks_exact(width), visit),
         }
@@ -117,10 +116,11 @@ impl<'a> Items<'a> {
                 answers.iter().for_each(|answer| reply.boolean(answer));
             }
             Self::Lines(text) if line_count(text) != answers.len() => {
-                let mut answers = answers.iter();
-                let mut bits: BitVec<u8, Msb0> = lines(text)
-                    .map(|line| !line.is_empty() && answers.next() == Some(true))
-                    .collect();
+                let (mut answers, mut bits) = (answers.iter(), BitVec::<u8, Msb0>::new());
+                let Ok(()) = try_for_each_line(text, |line| {
+                    bits.push(!line.is_empty() && answers.next() == Some(true));
+                    Ok::<_, Infallible>(())
+                });
                 bits.set_uninitialized(false);
                 reply.bulk(bits.as_raw_slice());
             }
@@ -137,18 +137,23 @@ fn line_count(text: &[u8]) -> usize {
     memchr_iter(b'\n', text).count() + usize::from(is_unterminated(text))
 }
 
-/// Each line without a byte-order mark or the white space at its end, blank ones included.
-#[inline]
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let (mut start, mut ends) = (0, simd::positions(b'\n', text));
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            let end = ends.next().or((start < text.len()).then_some(text.len()))?;
-            Some(match &text[std::mem::replace(&mut start, end + 1)..end] {
-                clean @ [..0xef, .., b'!'..=0xff] => clean,
-                line => line.strip_prefix(UTF8_BOM).unwrap_or(line).trim_ascii_end(),
-            })
-        },
-    )
+/// Visits each line without a byte-order mark or the white space at its end, blank ones included.
+#[inline(always)]
+fn try_for_each_line<'a, E>(
+    text: &'a [u8],
+    mut visit: impl FnMut(&'a [u8]) -> Result<(), E>,
+) -> Result<(), E> {
+    let cleaned = |line: &'a [u8]| match line {
+        [..0xef, .., b'!'..=0xff] => line,
+        _ => line.strip_prefix(UTF8_BOM).unwrap_or(line).trim_ascii_end(),
+    };
+    let (mut start, mut found) = (0, [0; _]);
+    for (index, window) in text.chunks(WINDOW_BYTES).enumerate() {
+        for &offset in simd::positions(b'\n', window, &mut found) {
+            let end = index * WINDOW_BYTES + usize::from(offset);
+            visit(cleaned(&text[start..end]))?;
+            start = end + 1;
+        }
+    }
+    if start < text.len() { visit(cleaned(&text[start..])) } else { Ok(()) }
 }

@@ -5,11 +5,15 @@ use super::error::HostError;
 use super::native::{self, Native, Type};
 use super::string::OwnedString;
 use super::{Arg, Error, OK, Printable, Result, clock};
+use crate::structures::batch::Short;
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleKey, RedisModuleType};
 use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::slice;
+
+/// A list with an entry for each of a command's keys.
+pub type PerKey<T> = Short<T, 4>;
 
 /// The client's selected database.
 pub struct Db<'a> {
@@ -54,7 +58,7 @@ impl Db<'_> {
     }
 
     /// Opens several keys that may be changed; end with [`KeyMut::commit_all`].
-    pub fn write_all<'k>(&'k mut self, names: &DistinctKeys<'k>) -> Vec<KeyMut<'k>> {
+    pub fn write_all<'k, 'n: 'k>(&'k mut self, names: &DistinctKeys<'n>) -> PerKey<KeyMut<'k>> {
         names.iter().map(|&name| self.open_for_writing(name)).collect()
     }
 
@@ -97,12 +101,12 @@ impl Db<'_> {
 }
 
 /// Key names of which no two are equal.
-pub struct DistinctKeys<'a>(Vec<Arg<'a>>);
+pub struct DistinctKeys<'a>(PerKey<Arg<'a>>);
 
 impl<'a> DistinctKeys<'a> {
     pub fn new(names: impl Iterator<Item = Arg<'a>>) -> Result<Self> {
-        let names: Vec<_> = names.collect();
-        let mut sorted: Vec<_> = names.iter().map(|name| name.bytes()).collect();
+        let names: PerKey<_> = names.collect();
+        let mut sorted: PerKey<_> = names.iter().map(|name| name.bytes()).collect();
         sorted.sort_unstable();
         if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(HostError::RepeatedKey(Printable::new(pair[0])).into());
@@ -317,7 +321,7 @@ impl<'k> KeyMut<'k> {
 
     /// Closes all the keys, then announces a change of those marked `true`.
     pub fn commit_all(keys: impl Iterator<Item = (Self, bool)>, event: &CStr) {
-        let announcements: Vec<_> =
+        let announcements: PerKey<_> =
             keys.filter(|(_, changed)| *changed).map(|(key, _)| key.close()).collect();
         announcements.into_iter().for_each(|announce| announce(event));
     }

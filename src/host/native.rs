@@ -4,8 +4,7 @@ use super::error::HostError;
 use super::memory::can_map;
 use super::panic::guard;
 use super::rdb::{Digest, Rdb};
-use super::string::OwnedString;
-use super::{Arg, Call, Command, KeyMut, Result, Server, log, server};
+use super::{Arg, KeyMut, Result, Rewrite, Server, log, server};
 use crate::structures::memory::{Budget, Defragmenter, allocation_size};
 use crate::structures::stored::{self, Stored};
 use redis_module::raw::{
@@ -16,8 +15,8 @@ use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::ptr::null_mut;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
+use std::sync::{RwLock, RwLockReadGuard};
 
 /// A stored structure with a name in the server.
 pub trait Native: Stored {
@@ -26,19 +25,7 @@ pub trait Native: Stored {
     /// Emits the commands that rebuild the value when an AOF is rewritten without a preamble.
     /// A structure that can be huge overrides this, so as not to be copied whole.
     fn rewrite(&self, aof: &mut Rewrite) {
-        with_load_arguments::<Self>(&stored::to_flat(self), |args| aof.emit(LOAD.name, args));
-    }
-}
-
-fn with_load_arguments<T: Native>(flat: &[u8], send: impl FnOnce(&[&[u8]])) {
-    send(&[T::native_type().name.to_bytes(), T::VERSION.to_string().as_bytes(), flat]);
-}
-
-impl Server<'_> {
-    /// Sends the replicas and the AOF a key's whole new value, given its flat encoding. The key's
-    /// expiry there is cleared.
-    pub fn propagate_value<T: Native>(&self, key: Arg, flat: &[u8]) {
-        with_load_arguments::<T>(flat, |args| self.propagate(LOAD.name, key, args));
+        aof.emit_whole(self);
     }
 }
 
@@ -51,16 +38,16 @@ pub struct Type {
     version: u16,
     methods: fn() -> raw::RedisModuleTypeMethods,
     measure: unsafe extern "C" fn(*const c_void) -> usize,
-    load_flat: fn(&mut KeyMut, &[u8], u64) -> Result,
+    pub(super) load_flat: fn(&mut KeyMut, &[u8], u64) -> Result,
     handle: AtomicPtr<RedisModuleType>,
     pub(super) values: AtomicUsize,
     pub(super) bytes: AtomicUsize,
 }
 
-static REGISTERED: Mutex<Vec<&'static Type>> = Mutex::new(Vec::new());
+static REGISTERED: RwLock<Vec<&'static Type>> = RwLock::new(Vec::new());
 
-pub(super) fn registered_types() -> Vec<&'static Type> {
-    REGISTERED.lock().map(|types| types.clone()).unwrap_or_default()
+pub(super) fn registered_types() -> RwLockReadGuard<'static, Vec<&'static Type>> {
+    REGISTERED.read().unwrap()
 }
 
 /// The type whose values are `T`s.
@@ -125,7 +112,7 @@ impl Type {
         };
         self.handle.store(handle, Relaxed);
         if !handle.is_null() {
-            REGISTERED.lock().unwrap().push(self);
+            REGISTERED.write().unwrap().push(self);
         }
         !handle.is_null()
     }
@@ -295,53 +282,4 @@ impl Defragmenter for Defrag {
         *vector =
             unsafe { Vec::from_raw_parts(self.moved(old.as_mut_ptr()), old.len(), old.capacity()) };
     }
-}
-
-/// The AOF being rewritten, at one key.
-pub struct Rewrite<'a> {
-    io: *mut RedisModuleIO,
-    key: Arg<'a>,
-}
-
-impl Rewrite<'_> {
-    /// Writes `command key args...`.
-    pub fn emit(&mut self, command: &CStr, args: &[&[u8]]) {
-        let args: Vec<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
-        // SAFETY: the handle is alive, and the arguments match the format.
-        unsafe {
-            api!(RedisModule_EmitAOF(
-                self.io,
-                command.as_ptr(),
-                c"sv".as_ptr(),
-                self.key.0,
-                args.as_ptr(),
-                args.len()
-            ))
-        };
-    }
-}
-
-pub const LOAD: Command = Command::internal(
-    c"SBX.LOAD",
-    5,
-    "key type version:int payload",
-    "Replaces a key with a value in its flat encoding.",
-    load,
-);
-
-fn load(call: &mut Call) -> Result {
-    let (name, type_name) = (call.args.required()?, call.args.required()?);
-    let version = call.args.required()?.integer("version", 0..=1023)?;
-    let flat = call.args.required()?.bytes();
-    let native_type =
-        registered_types().into_iter().find(|known| known.name.to_bytes() == type_name.bytes());
-    let native_type = native_type.ok_or_else(|| HostError::UnknownType(type_name.printable()))?;
-    call.server.admit(0, flat.len())?;
-
-    let mut key = call.db.write(name);
-    (native_type.load_flat)(&mut key, flat, version as u64)?;
-    call.server.propagate_verbatim();
-    key.commit(c"restore");
-    call.reply.ok();
-    Ok(())
 }

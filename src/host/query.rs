@@ -3,7 +3,7 @@
 use super::error::HostError;
 use super::string::OwnedString;
 use super::{Error, Result, Server};
-use memchr::memchr;
+use crate::structures::batch::Short;
 use redis_module::raw::RedisModuleCallReply;
 use std::ffi::CStr;
 use std::slice;
@@ -15,7 +15,7 @@ impl Server<'_> {
     /// Runs a command with no ACL check. `None` if the server would not: the command has been
     /// renamed, or a cluster would send its keys elsewhere.
     pub fn query(&self, command: &CStr, args: &[&[u8]]) -> Option<Answer> {
-        let args: Vec<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
+        let args: Short<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
         // SAFETY: the context is alive, and the arguments match the format.
         let reply = unsafe {
             api!(RedisModule_Call(
@@ -71,7 +71,7 @@ impl Answer {
             slice::from_raw_parts(api!(RedisModule_CallReplyProto(self.0, &mut len)).cast(), len)
         };
         std::iter::from_fn(move || {
-            let line = rest.split_off(..memchr(b'\n', rest)? + 1)?;
+            let line = rest.split_off(..rest.iter().position(|&byte| byte == b'\n')? + 1)?;
             let (&kind, text) = line.strip_suffix(b"\r\n")?.split_first()?;
             Some(match (kind, btoi::btoi::<i64>(text)) {
                 (b'$', Ok(len @ 0..)) => {

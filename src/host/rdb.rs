@@ -32,9 +32,12 @@ impl Writer for Rdb {
 }
 
 impl Rdb {
-    fn checked<T>(&self, value: T) -> Result<T, DecodeError> {
+    /// A read that fails gives zero or nothing, so only then is the server asked.
+    fn checked<T: Default + PartialEq>(&self, value: T) -> Result<T, DecodeError> {
         // SAFETY: the handle is alive.
-        if unsafe { api!(RedisModule_IsIOError(self.0)) } == 0 { Ok(value) } else { Err(TRUNCATED) }
+        let has_failed =
+            value == T::default() && unsafe { api!(RedisModule_IsIOError(self.0)) } != 0;
+        if has_failed { Err(TRUNCATED) } else { Ok(value) }
     }
 }
 

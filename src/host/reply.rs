@@ -2,7 +2,7 @@
 
 use super::error::HostError;
 use super::{Error, c_text};
-use redis_module::raw::RedisModuleCtx;
+use redis_module::raw::{REDISMODULE_CTX_FLAGS_RESP3, RedisModuleCtx};
 use std::ffi::{CStr, c_int, c_long};
 use std::marker::PhantomData;
 
@@ -11,6 +11,8 @@ pub struct Reply<'a> {
     /// Elements that the client still waits for. If the handler fails they all become errors,
     /// so that the connection stays in step.
     owed: usize,
+    /// Asked at most once, as the call is not free.
+    is_resp3: Option<bool>,
     lifetime: PhantomData<&'a ()>,
 }
 
@@ -27,7 +29,14 @@ impl Reply<'_> {
     /// # Safety
     /// `context` must belong to a client that waits for one reply, and outlive the result.
     pub(super) unsafe fn new(context: *mut RedisModuleCtx) -> Self {
-        Self { context, owed: 1, lifetime: PhantomData }
+        Self { context, owed: 1, is_resp3: None, lifetime: PhantomData }
+    }
+
+    /// Whether the client is sent maps, booleans and doubles. Redis 6.2 never says so.
+    pub fn is_resp3(&mut self) -> bool {
+        // SAFETY: the context outlives the reply.
+        let flags = || unsafe { api!(RedisModule_GetContextFlags(self.context)) } as u32;
+        *self.is_resp3.get_or_insert_with(|| flags() & REDISMODULE_CTX_FLAGS_RESP3 != 0)
     }
 
     pub fn ok(&mut self) {
@@ -59,7 +68,15 @@ impl Reply<'_> {
         self.integer(value.try_into().unwrap_or(i64::MAX));
     }
 
+    /// In RESP2 a double is a bulk string, which we can write several times as fast as the server.
+    #[inline]
     pub fn double(&mut self, value: f64) {
+        let knows_protocol = offered!(RedisModule_ReplyWithMap).is_some();
+        if (1e-3..1e15).contains(&value.abs()) && knows_protocol && !self.is_resp3() {
+            let mut buffer = zmij::Buffer::new();
+            let text = buffer.format_finite(value);
+            return self.bulk(text.strip_suffix(".0").unwrap_or(text));
+        }
         send!(self, RedisModule_ReplyWithDouble(value));
     }
 

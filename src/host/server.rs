@@ -3,6 +3,7 @@
 use super::error::HostError;
 use super::string::OwnedString;
 use super::{Arg, Result, look_up};
+use crate::structures::batch::Short;
 use redis_module::raw::{self, RedisModuleCtx};
 use std::cell::OnceCell;
 use std::ffi::{CStr, c_int};
@@ -43,11 +44,6 @@ impl Server<'_> {
         // SAFETY: the context is alive.
         let ask = || unsafe { api!(RedisModule_GetContextFlags(self.context)) } as u32;
         self.flags.get_or_init(ask) & flags != 0
-    }
-
-    /// Whether the client can be sent maps.
-    pub fn sends_maps(&self) -> bool {
-        self.has_flag(raw::REDISMODULE_CTX_FLAGS_RESP3)
     }
 
     /// Whether the command was accepted elsewhere and must be obeyed here: it comes from a
@@ -104,54 +100,42 @@ impl Server<'_> {
     /// Sends `command key args...` to the replicas and the AOF.
     #[inline]
     pub fn propagate(&self, command: &CStr, key: Arg, args: &[&[u8]]) {
-        let (context, command) = (self.context, command.as_ptr());
-        // SAFETY: the arguments match the formats: a string, then a buffer or a string vector.
+        let args: Short<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
+        let words: Short<_> =
+            [key].into_iter().chain(args.iter().map(OwnedString::as_arg)).collect();
+        self.propagate_words(command, &words);
+    }
+
+    #[inline]
+    fn propagate_words(&self, command: &CStr, words: &[Arg]) {
+        // SAFETY: the arguments match the format, a vector of strings.
         unsafe {
-            if let [only] = args {
-                api!(RedisModule_Replicate(
-                    context,
-                    command,
-                    c"sb".as_ptr(),
-                    key.0,
-                    only.as_ptr(),
-                    only.len()
-                ));
-            } else {
-                let args: Vec<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
-                api!(RedisModule_Replicate(
-                    context,
-                    command,
-                    c"sv".as_ptr(),
-                    key.0,
-                    args.as_ptr(),
-                    args.len()
-                ));
-            }
-        }
+            api!(RedisModule_Replicate(
+                self.context,
+                command.as_ptr(),
+                c"v".as_ptr(),
+                words.as_ptr(),
+                words.len()
+            ))
+        };
     }
 
     /// Sends a key's expiry time to the replicas and the AOF.
     pub fn propagate_expiry(&self, key: Arg, unix_ms: u64) {
-        self.propagate(c"PEXPIREAT", key, &[unix_ms.to_string().as_bytes()]);
+        self.propagate(c"PEXPIREAT", key, &[itoa::Buffer::new().format(unix_ms).as_bytes()]);
     }
 
     /// Sends `command key value [key value ...]` to the replicas and the AOF, unless there is no pair.
     pub fn propagate_pairs(&self, command: &CStr, pairs: &[(Arg, impl AsRef<[u8]>)]) {
-        let values: Vec<_> =
+        let values: Short<_> =
             pairs.iter().map(|(_, value)| OwnedString::new(value.as_ref())).collect();
-        let words: Vec<_> =
-            pairs.iter().zip(&values).map(|((key, _), value)| [*key, value.as_arg()]).collect();
+        let mut words = Short::<_>::new();
+        pairs
+            .iter()
+            .zip(&values)
+            .for_each(|((key, _), value)| words.extend_from_slice(&[*key, value.as_arg()]));
         if !words.is_empty() {
-            // SAFETY: the arguments match the format, a vector of strings.
-            unsafe {
-                api!(RedisModule_Replicate(
-                    self.context,
-                    command.as_ptr(),
-                    c"v".as_ptr(),
-                    words.as_ptr(),
-                    2 * words.len()
-                ))
-            };
+            self.propagate_words(command, &words);
         }
     }
 }

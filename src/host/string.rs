@@ -15,6 +15,23 @@ impl OwnedString {
         })
     }
 
+    /// The parts one after another, each copied once.
+    pub fn joining(parts: &[&[u8]]) -> Self {
+        let string = Self::new(parts.first().copied().unwrap_or_default());
+        for part in parts.iter().skip(1) {
+            // SAFETY: nothing else refers to the string yet, and the server copies the bytes.
+            unsafe {
+                api!(RedisModule_StringAppendBuffer(
+                    null_mut(),
+                    string.0,
+                    part.as_ptr().cast(),
+                    part.len()
+                ))
+            };
+        }
+        string
+    }
+
     /// # Safety
     /// The caller must own a reference to `string`, which this takes over.
     pub(super) unsafe fn from_raw(string: *mut RedisModuleString) -> Self {

@@ -2,9 +2,13 @@
 //! yes or no for each.
 
 use arrayvec::ArrayVec;
+use smallvec::SmallVec;
 use std::iter;
 
 pub const BATCH: usize = 64;
+
+/// A list with an entry for each of a command's arguments. The usual few take no allocation.
+pub type Short<T, const INLINE: usize = 16> = SmallVec<[T; INLINE]>;
 
 /// A subset of a batch: bit `i` stands for item `i`.
 pub type Subset = u64;
@@ -45,22 +49,30 @@ pub fn try_for_each<T, E>(
     let mut batch = ArrayVec::<T, BATCH>::new();
     items.try_for_each(
         #[inline(always)]
-        |item| {
-            batch.push(item);
-            if batch.is_full() {
-                visit(&batch)?;
-                batch.clear();
-            }
-            Ok(())
-        },
+        |item| push(&mut batch, item, &mut visit),
     )?;
     if batch.is_empty() { Ok(()) } else { visit(&batch) }
+}
+
+/// Appends an item. If that fills the batch, `visit` is given it, and it starts again.
+#[inline(always)]
+pub fn push<T, E>(
+    batch: &mut ArrayVec<T, BATCH>,
+    item: T,
+    visit: &mut impl FnMut(&[T]) -> Result<(), E>,
+) -> Result<(), E> {
+    batch.push(item);
+    if batch.is_full() {
+        visit(batch)?;
+        batch.clear();
+    }
+    Ok(())
 }
 
 /// A yes or no for each item of any number of batches, highest bit of a byte first.
 #[derive(Default)]
 pub struct Answers {
-    words: Vec<[u8; 8]>,
+    words: Short<[u8; 8], 4>,
     len: usize,
 }
 

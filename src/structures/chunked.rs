@@ -2,14 +2,34 @@
 //! arrays as one stream.
 
 use super::memory::{Budget, Defragmenter, FieldTooLong, OutOfMemory, footprint};
-use super::stored::{DecodeError, Reader, Stored, Writer, copy_changed_pages, require};
+use super::pages;
+use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use std::borrow::Cow;
 use std::ops::Range;
 
 pub const CHUNK_BYTES: usize = 16 << 20;
 
-/// A chunk, and the cursor that both loads it and asks for the next.
-pub type Chunk<'a> = (u64, Cow<'a, [u8]>);
+pub struct Chunk<'a> {
+    /// It both loads this chunk and asks for the next.
+    pub cursor: u64,
+    /// Its bytes are these, which were made for it, and then a part of an array.
+    pub head: Vec<u8>,
+    pub body: &'a [u8],
+}
+
+impl Chunk<'_> {
+    pub fn header(cursor: u64, head: Vec<u8>) -> Self {
+        Self { cursor, head, body: &[] }
+    }
+
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        if self.head.is_empty() {
+            self.body.into()
+        } else {
+            [&self.head, self.body].concat().into()
+        }
+    }
+}
 
 pub trait Chunked: Stored {
     fn arrays(&self) -> impl Iterator<Item = &[u8]>;
@@ -28,8 +48,8 @@ pub trait Chunked: Stored {
             .checked_sub(1)
             .and_then(|offset| rest_of_array(self.arrays(), offset, |array| array.len()));
         Ok(rest.map(|(array, start)| {
-            let bytes = &array[start..array.len().min(start + CHUNK_BYTES)];
-            (cursor + bytes.len() as u64, bytes.into())
+            let body = &array[start..array.len().min(start + CHUNK_BYTES)];
+            Chunk { cursor: cursor + body.len() as u64, head: Vec::new(), body }
         }))
     }
 
@@ -50,7 +70,7 @@ pub trait Chunked: Stored {
 
     /// Puts `bytes` in their place.
     fn overwrite(&mut self, offset: u64, bytes: &[u8]) -> Result<(), ChunkError> {
-        self.place(offset, bytes.len()).map(|place| copy_changed_pages(place, bytes))
+        self.place(offset, bytes.len()).map(|place| pages::copy(place, bytes, |_, _| ()))
     }
 }
 

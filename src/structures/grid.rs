@@ -4,8 +4,8 @@
 //! Cells are kept as the bytes that are saved, so that saving and loading copy nothing.
 
 use super::batch::BATCH;
+use super::hash::murmur32;
 use super::memory::{self, Budget, Defragmenter, FieldTooLong, OutOfMemory, allocation_size};
-use super::murmur::hash32;
 use super::simd::{self, prefetch};
 use super::stored::{DecodeError, require};
 use arrayvec::ArrayVec;
@@ -194,7 +194,7 @@ fn locate<T>(
     dispatch!(simd::level(), simd => {
         let seeds = u32x8::from_fn(simd, |lane| (rows.start + lane) as u32);
         for item in items {
-            let mut hashes = hash32(item, seeds).to_array();
+            let mut hashes = murmur32(item, seeds).to_array();
             hashes.iter_mut().for_each(|hash| *hash = modulus.reduce(*hash));
             columns.push(hashes);
         }
@@ -265,7 +265,7 @@ mod tests {
             let items: Vec<_> = (0..100).map(|len| vec![len as u8 + 150; len]).collect();
             let mut expected = vec![[0]; 1009 * 19];
             for (item, row) in items.iter().flat_map(|item| (0..19).map(move |row| (item, row))) {
-                expected[row * 1009 + hash32(item, row as u32) as usize % 1009][0] += 1;
+                expected[row * 1009 + murmur32(item, row as u32) as usize % 1009][0] += 1;
             }
             let tally =
                 |rows: &mut u8, [cell]: &mut [u8; 1]| (*rows, *cell) = (*rows + 1, *cell + 1);

@@ -1,5 +1,8 @@
 //! The data structures: plain Rust that knows nothing of the server, and is told the time.
 
+#[cfg(target_endian = "big")]
+compile_error!("stored arrays are read in place, as little-endian words");
+
 pub mod batch;
 pub mod bitmap;
 pub mod bloom;
@@ -10,9 +13,10 @@ pub mod distinct;
 pub mod geo;
 pub mod glob;
 pub mod grid;
+mod hash;
 pub mod limiter;
 pub mod memory;
-pub mod murmur;
+mod pages;
 pub mod simd;
 pub mod slot;
 pub mod stored;

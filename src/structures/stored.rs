@@ -1,6 +1,7 @@
 //! What every stored structure provides, and the fields that it is written in.
 
 use super::memory::{self, Defragmenter, OutOfMemory, Unlimited};
+use super::pages;
 
 /// A structure that can be the value of a key.
 pub trait Stored: Clone + Send + 'static {
@@ -79,20 +80,9 @@ pub trait Reader {
         for (piece, place) in
             first.into_iter().map(Ok).chain(pieces).zip(array.chunks_mut(PIECE_BYTES))
         {
-            copy_changed_pages(place, &piece?);
+            pages::fill(place, &piece?);
         }
         Ok(array)
-    }
-}
-
-/// Copies without writing to the pages that would stay as they are, so that the empty parts of a
-/// huge array take no memory.
-pub fn copy_changed_pages(target: &mut [u8], source: &[u8]) {
-    const PAGE: usize = 4096;
-    for (target, source) in target.chunks_mut(PAGE).zip(source.chunks(PAGE)) {
-        if target != source {
-            target.copy_from_slice(source);
-        }
     }
 }
 
@@ -140,7 +130,7 @@ pub fn take<const N: usize>(input: &mut &[u8]) -> Result<[u8; N], DecodeError> {
 }
 
 pub fn to_flat(value: &impl Stored) -> Vec<u8> {
-    let mut flat = Vec::with_capacity(value.heap_bytes());
+    let mut flat = Vec::with_capacity(value.heap_bytes() + 128);
     value.encode(&mut flat);
     flat
 }

@@ -133,8 +133,9 @@ fn pf_strings() {
         client.ok(&format!("PFADD stock {}", items("i", 0..count)));
         for string in variants(&client.bytes("GET stock", &[])) {
             client.call("SET string", &[&string]);
-            let is_refused = client.run("HLL.COUNT string").starts_with("(error)");
+            let is_refused = client.run("HLL.COUNT string string").starts_with("(error)");
             assert_eq!(client.run("HLL.MERGE merged string") != "OK", is_refused);
+            client.run("HLL.COUNT string");
             client.run("HLL.OVERLAP string stock");
             exercise(&mut client, sample, "merged");
         }

@@ -11,6 +11,7 @@ mod structures {
     pub mod batch;
     pub mod glob;
     pub mod memory;
+    pub mod pages;
     pub mod simd;
     pub mod stored;
 }

@@ -2,12 +2,13 @@
 
 use super::{BitsError, operand, overwrite};
 use crate::host::{Arg, Args, Call, Reply, Result};
+use crate::structures::batch::Short;
 use crate::structures::bitmap::{Bitmap, Format, Operand};
 
-fn parse_ids(args: &Args) -> Result<Vec<u64>> {
-    args.clone()
-        .map(|arg| arg.unsigned().ok_or_else(|| BitsError::BadId(arg.printable()).into()))
-        .collect()
+#[inline]
+fn parse_ids(args: &Args, ids: &mut Short<u64>) -> Result {
+    Ok(args
+        .parse_each(ids, |arg| arg.unsigned().ok_or_else(|| BitsError::BadId(arg.printable())))?)
 }
 
 fn parse_format(arg: Arg) -> Result<Format> {
@@ -26,8 +27,11 @@ fn parse_format(arg: Arg) -> Result<Format> {
 /// `BITS.ADD key id [id ...]`
 pub fn add(call: &mut Call) -> Result {
     let mut key = call.db.write(call.args.required()?);
-    let mut ids = parse_ids(&call.args)?;
-    ids.sort_unstable();
+    let mut ids = Short::new();
+    parse_ids(&call.args, &mut ids)?;
+    if ids.spilled() {
+        ids.sort_unstable();
+    }
     key.get()?.unwrap_or(&Bitmap::default()).reserve(&ids, &call.server)?;
     let added = key.holding_or_set(Bitmap::default)?.insert(&ids);
     if added > 0 {
@@ -41,7 +45,8 @@ pub fn add(call: &mut Call) -> Result {
 /// `BITS.REM key id [id ...]`
 pub fn remove(call: &mut Call) -> Result {
     let mut key = call.db.write(call.args.required()?);
-    let ids = parse_ids(&call.args)?;
+    let mut ids = Short::new();
+    parse_ids(&call.args, &mut ids)?;
     let (removed, is_empty) = key
         .get_mut::<Bitmap>()?
         .map_or((0, false), |bitmap| (bitmap.remove(&ids), bitmap.is_empty()));
@@ -59,9 +64,11 @@ pub fn remove(call: &mut Call) -> Result {
 /// `BITS.HAS key id [id ...]`
 pub fn has(call: &mut Call) -> Result {
     let key = call.db.read(call.args.required()?);
-    let (ids, set) = (parse_ids(&call.args)?, operand(&key)?.unwrap_or(Operand::EMPTY));
+    let mut ids = Short::new();
+    parse_ids(&call.args, &mut ids)?;
+    let set = operand(&key)?.unwrap_or(Operand::EMPTY);
     call.reply.array(ids.len());
-    ids.into_iter().for_each(|id| call.reply.boolean(set.contains(id)));
+    ids.iter().for_each(|&id| call.reply.boolean(set.contains(id)));
     Ok(())
 }
 
@@ -80,7 +87,8 @@ pub fn scan(call: &mut Call) -> Result {
 
     let key = call.db.read(name);
     let mut ids = operand(&key)?.unwrap_or(Operand::EMPTY).ids_from(cursor);
-    let (page, mut digits): (Vec<_>, _) = (ids.by_ref().take(count).collect(), itoa::Buffer::new());
+    let (mut page, mut digits) = (Vec::with_capacity(count.min(1024)), itoa::Buffer::new());
+    page.extend(ids.by_ref().take(count));
     call.reply.array(2);
     call.reply.bulk(digits.format(ids.next().unwrap_or(0)));
     call.reply.array(page.len());

@@ -7,6 +7,7 @@ use crate::host::{Arg, Args, Call, Items, KeyMut, Result, Server, clock};
 use crate::structures::bloom::{
     Ageing, Filter, Layout, MAX_ERROR_RATE, MAX_EXPANSION, MAX_WINDOW_SECONDS, Plan,
 };
+use arrayvec::ArrayVec;
 
 /// What a command says about the filter that it may create. The settings fill in the rest.
 #[derive(Default)]
@@ -179,20 +180,17 @@ impl Options {
 }
 
 fn propagate(plan: Plan, key: &KeyMut, server: &Server) {
+    let (mut error_rate, mut buffers) = (zmij::Buffer::new(), [itoa::Buffer::new(); 4]);
     let ageing = plan.ageing.into_iter().flat_map(|ageing| [ageing.seconds, ageing.now_ms]);
-    let integers = [plan.capacity, plan.expansion.into()]
+    let integers =
+        [plan.capacity, plan.expansion.into()].into_iter().chain(ageing).zip(&mut buffers);
+    let words = [settings::layout_name(plan.layout), error_rate.format(plan.error_rate)]
         .into_iter()
-        .chain(ageing)
-        .map(|integer| integer.to_string());
-    let words: Vec<_> =
-        [settings::layout_name(plan.layout).into(), format!("{:e}", plan.error_rate)]
-            .into_iter()
-            .chain(integers)
-            .collect();
+        .chain(integers.map(|(integer, buffer)| buffer.format(integer)));
     server.propagate(
         CREATE.name,
         key.name(),
-        &words.iter().map(String::as_bytes).collect::<Vec<_>>(),
+        &words.map(str::as_bytes).collect::<ArrayVec<_, 6>>(),
     );
 }
 

@@ -40,7 +40,7 @@ pub fn info(call: &mut Call) -> Result {
     };
     let (_, name, value) =
         fields.into_iter().find(|(keyword, ..)| wanted.is(keyword)).ok_or(BfError::UnknownField)?;
-    if call.server.sends_maps() {
+    if reply.is_resp3() {
         reply.map(1);
         reply.field(name);
     } else {

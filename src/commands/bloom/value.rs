@@ -5,6 +5,7 @@ use crate::commands::chunks;
 use crate::host::{Error, Key, KeyMut, Native, Result, Rewrite, TypeOf};
 use crate::structures::bloom::{BlockedFilter, ClassicFilter, Filter, Layout};
 use crate::structures::chunked::Partial;
+use crate::structures::stored::Stored;
 
 pub static BLOCKED: TypeOf<BlockedFilter> = TypeOf::new(c"sbx-bloom", "bloom");
 pub static CLASSIC: TypeOf<ClassicFilter> = TypeOf::new(c"MBbloom--", "redisbloom");
@@ -19,7 +20,12 @@ impl Native for BlockedFilter {
     }
 
     fn rewrite(&self, aof: &mut Rewrite) {
-        chunks::rewrite(self, LOAD_CHUNK.name, aof);
+        // One command replays faster than a header and a chunk.
+        if self.heap_bytes() <= 64 << 10 {
+            aof.emit_whole(self)
+        } else {
+            chunks::rewrite(self, LOAD_CHUNK.name, aof)
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use super::create::Options;
 use super::error::CfError;
 use super::{DELETE, INSERT, settings, value};
 use crate::host::{Arg, Call, Items, KeyMut, Result, Server};
+use crate::structures::batch::Short;
 use crate::structures::cuckoo::{self, Compaction, CuckooError, Filter, Print};
 use arrayvec::ArrayVec;
 use std::iter;
@@ -69,7 +70,7 @@ pub fn insert<const ONLY_NEW: bool>(call: &mut Call) -> Result {
     let filter = open(&mut key, &options, server)?;
 
     call.reply.array(call.args.len());
-    let (mut prints, mut outcomes) = (ArrayVec::new(), Vec::with_capacity(call.args.len()));
+    let (mut prints, mut outcomes) = (ArrayVec::new(), Short::<_>::with_capacity(call.args.len()));
     Items::Listed(call.args.clone()).for_each_batch(|items| {
         cuckoo::prints(items, &mut prints);
         filter.prepare(&prints);
@@ -81,10 +82,10 @@ pub fn insert<const ONLY_NEW: bool>(call: &mut Call) -> Result {
             match outcome {
                 Ok(added) if ONLY_NEW => call.reply.integer(added.into()),
                 Ok(added) => call.reply.boolean(added),
-                Err(CuckooError::Full) if ONLY_NEW || !server.sends_maps() => {
-                    call.reply.integer(-1)
-                }
-                Err(CuckooError::Full) => call.reply.boolean(false),
+                Err(CuckooError::Full) => match ONLY_NEW || !call.reply.is_resp3() {
+                    true => call.reply.integer(-1),
+                    false => call.reply.boolean(false),
+                },
                 Err(cause) => call.reply.error(&cause.into()),
             }
             outcomes.push(outcome.ok());

@@ -181,8 +181,8 @@ fn info(call: &mut Call) -> Result {
     let form = match *counter {
         _ if key.string().is_some() => "pf-string",
         Counter::Exact { .. } => "exact",
-        Counter::Sketch { .. } if counter.is_stock_grade() => "hyperloglog",
-        Counter::Sketch { .. } => "ultraloglog",
+        Counter::Sketch(_) if counter.is_stock_grade() => "hyperloglog",
+        Counter::Sketch(_) => "ultraloglog",
     };
     reply.map(4);
     reply.field(c"form").bulk(form);

@@ -3,7 +3,7 @@
 use super::operand;
 use crate::cluster::{self, Name, Request, Service, Topology};
 use crate::host::{Access, Arg, Args, Call, Db, Key, KeyMut, Reply, Result, Server, task};
-use crate::structures::distinct::{Counter, Overlap, Union};
+use crate::structures::distinct::{Counter, Overlap, Union, stock_count};
 use crate::structures::stored::{self, Reader, Stored, Writer};
 use bytes::Bytes;
 
@@ -83,6 +83,14 @@ impl Scattered {
 /// `HLL.COUNT key [key ...]`
 pub fn count(call: &mut Call) -> Result {
     call.args.limit_keys(1)?;
+    if call.args.len() == 1 {
+        let key = call.db.read(call.args.required()?);
+        call.reply.count(match key.string() {
+            Some(string) => stock_count(string)?,
+            None => key.get()?.map_or(0, Counter::count),
+        });
+        return Ok(());
+    }
     let count = |union: Union| union.finish().map_or(0, |counter| counter.count());
     if let Some(topology) = cluster::locate(call, call.args.clone())? {
         let keys = Scattered::new(topology, call);
@@ -90,11 +98,7 @@ pub fn count(call: &mut Call) -> Result {
             reply.count(count)
         });
     }
-    let count = match call.args.len() {
-        1 => operand(&call.db.read(call.args.required()?))?.map_or(0, |counter| counter.count()),
-        _ => count(unite_here(&call.db, call.args.clone())?),
-    };
-    call.reply.count(count);
+    call.reply.count(count(unite_here(&call.db, call.args.clone())?));
     Ok(())
 }
 

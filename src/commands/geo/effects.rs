@@ -1,13 +1,16 @@
 //! How a change to an index ends, and how replicas learn of it.
 //!
-//! Only a primary decides that a member has expired. What it propagates names each member that it
-//! placed or removed, so a replay needs no clock.
+//! Only a primary decides that a member has expired. Where members have lifetimes, what it
+//! propagates names each one that it placed or removed, so a replay needs no clock.
 
 use super::APPLY;
 use super::error::GeoError;
-use crate::host::{Call, KeyMut, Result, Server, clock};
-use crate::structures::geo::record::{self, Record};
-use crate::structures::geo::{Index, MAX_MEMBERS};
+use crate::host::{Call, Key, KeyMut, Result, Server, clock};
+use crate::structures::batch::Short;
+use crate::structures::geo::record::{self, NEVER, Record};
+use crate::structures::geo::{Index, MAX_MEMBERS, most_bytes_for};
+use crate::structures::memory::Budget;
+use crate::structures::stored::Stored;
 use std::ffi::CStr;
 
 /// The expired members that one step of the sweep reclaims.
@@ -20,20 +23,28 @@ pub fn index_with_room<'k>(
     server: &Server,
 ) -> Result<&'k mut Index> {
     let placed = records.iter().filter(|record| record.placement.is_some());
-    let empty = Index::default();
-    let index = key.get()?.unwrap_or(&empty);
-    if index.stored_len() + placed.clone().count() > MAX_MEMBERS {
+    let index = key.get::<Index>()?;
+    if index.map_or(0, Index::stored_len) + placed.clone().count() > MAX_MEMBERS {
         return Err(GeoError::TooManyMembers.into());
     }
-    index.admit(placed.map(|record| record.name), server)?;
+    server.admit(
+        index.map_or(0, Index::heap_bytes),
+        placed.map(|record| most_bytes_for(record.name)).sum(),
+    )?;
     key.holding_or_set(Index::default)
+}
+
+/// Whether the clock has no say in what a write does to the key, given the deadline that it sets.
+pub fn is_timeless(key: &Key, deadline: u64) -> bool {
+    deadline == NEVER && key.holding::<Index>().is_none_or(|index| !index.has_lifetimes())
 }
 
 /// Ends a write that has made `changes`. It reclaims more members than it can have added, so
 /// writes alone keep up with expiry.
 pub fn conclude(
-    key: KeyMut,
+    mut key: KeyMut,
     changes: &[Record],
+    was_timeless: bool,
     server: &Server,
     now_ms: u64,
     event: &CStr,
@@ -41,7 +52,15 @@ pub fn conclude(
     if changes.is_empty() {
         return Ok(());
     }
-    reclaim_and_commit(key, changes, changes.len() + 1, server, now_ms, event)
+    if !was_timeless {
+        return reclaim_and_commit(key, changes, changes.len() + 1, server, now_ms, event);
+    }
+    if key.holding::<Index>().is_some_and(|index| index.stored_len() == 0) {
+        key.delete();
+    }
+    server.propagate_verbatim();
+    key.commit(event);
+    Ok(())
 }
 
 pub fn sweep(key: KeyMut, server: &Server) -> bool {
@@ -79,7 +98,8 @@ fn reclaim_and_commit(
 /// `SBX.GEO key records`
 pub fn replay(call: &mut Call) -> Result {
     let mut key = call.db.write(call.args.required()?);
-    let records = record::unpack(call.args.required()?.bytes())?;
+    let mut records = Short::new();
+    record::unpack(call.args.required()?.bytes(), &mut records)?;
     let index = index_with_room(&mut key, &records, &call.server)?;
     index.for_each_prefetched(&records, Index::apply);
     if index.stored_len() == 0 {

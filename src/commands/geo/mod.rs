@@ -22,7 +22,7 @@ impl Native for Index {
     }
 
     fn rewrite(&self, aof: &mut Rewrite) {
-        record::pack(self.records(), |piece| aof.emit(APPLY.name, &[piece]));
+        record::pack(self.records(), |piece| aof.emit(APPLY.name, &[], &[piece]));
     }
 }
 

@@ -4,7 +4,6 @@ use super::error::GeoError;
 use crate::host::{Arg, Args, Reply, Result};
 use crate::structures::geo::Position;
 use arrayvec::ArrayString;
-use std::fmt::Write;
 use std::mem::discriminant;
 
 #[inline]
@@ -51,8 +50,10 @@ impl Unit {
     pub fn reply(self, reply: &mut Reply, metres: f64) {
         // Integers format several times faster than doubles.
         let scaled = (metres / self.metres * 1e4).round_ties_even() as u64;
-        let mut text = ArrayString::<24>::new();
-        write!(text, "{}.{:04}", scaled / 10_000, scaled % 10_000).expect("any u64 fits");
+        let (mut text, mut digits) = (ArrayString::<24>::new(), itoa::Buffer::new());
+        text.push_str(digits.format(scaled / 10_000));
+        text.push('.');
+        text.push_str(&digits.format(10_000 + scaled % 10_000)[1..]);
         reply.bulk(text.as_bytes());
     }
 }

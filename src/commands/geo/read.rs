@@ -69,27 +69,27 @@ pub fn scan(call: &mut Call) -> Result {
     let args = &mut call.args;
     let name = args.required()?;
     let cursor = args.required()?.integer("cursor", 0..=u32::MAX.into())? as u32;
-    let (mut pattern, mut count) = (&b"*"[..], 10);
+    let (mut pattern, mut count) = (None, 10);
     while let Some(option) = args.next() {
         if option.is("MATCH") {
-            pattern = args.required()?.bytes();
+            pattern = Some(args.required()?.bytes());
         } else if option.is("COUNT") {
             count = args.required()?.integer("COUNT", 1..=i64::MAX)? as usize;
         } else {
             return Err(option.unexpected());
         }
     }
-    if pattern.len() > MAX_PATTERN_BYTES {
+    if pattern.is_some_and(|pattern| pattern.len() > MAX_PATTERN_BYTES) {
         return Err(GeoError::PatternTooLong.into());
     }
 
     let key = call.db.read(name);
     let scanned = key.get::<Index>()?.map(|index| index.scan(cursor, count, clock::now_ms()));
     let (next, mut page) = scanned.unwrap_or_default();
-    page.retain(|(name, _)| glob::matches(pattern, name));
+    page.retain(|(name, _)| pattern.is_none_or(|pattern| glob::matches(pattern, name)));
     let reply = &mut call.reply;
     reply.array(2);
-    reply.bulk(next.to_string());
+    reply.bulk(itoa::Buffer::new().format(next));
     reply.array(2 * page.len());
     for (name, cell) in page {
         reply.bulk(name);

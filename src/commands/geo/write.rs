@@ -1,13 +1,16 @@
 //! The commands that change an index.
 
-use super::effects::{conclude, index_with_room};
+use super::effects::{conclude, index_with_room, is_timeless};
 use super::error::GeoError;
 use super::notation::{choose, position};
 use crate::host::{Args, Call, Error, Printable, Result, clock};
+use crate::structures::batch::Short;
 use crate::structures::geo::record::{MAX_NAME_BYTES, NEVER, Placement, Record};
-use crate::structures::geo::{Cell, Condition, Index, MAX_MEMBERS, MIN_MEMBER_BYTES, Outcome};
+use crate::structures::geo::{
+    Cell, Condition, Index, MAX_MEMBERS, MIN_MEMBER_BYTES, Outcome, most_bytes_for,
+};
 use crate::structures::memory::Budget;
-use std::iter;
+use crate::structures::stored::Stored;
 
 /// 100 years.
 const MAX_LIFETIME_MS: i64 = 36_525 * 86_400_000;
@@ -60,24 +63,27 @@ pub fn add(call: &mut Call) -> Result {
     if args.len() == 0 || !args.len().is_multiple_of(3) {
         return Err(GeoError::IncompleteMember.into());
     }
-    let mut records = Vec::with_capacity(args.len() / 3);
+    let mut records = Short::<_>::with_capacity(args.len() / 3);
     while args.len() > 0 {
         let cell = Cell::containing(position(args)?);
         records.push(placing(args.required()?.bytes(), cell, deadline)?);
     }
 
     let mut key = call.db.write(name);
-    let (mut changes, mut added) = (Vec::with_capacity(records.len()), 0);
+    let (mut changes, mut added) = (Short::<_>::with_capacity(records.len()), 0);
+    let is_timeless = is_timeless(&key, deadline);
     if key.exists() || condition != Condition::IfPresent {
         let index = index_with_room(&mut key, &records, &call.server)?;
         index.for_each_prefetched(&records, |index, record| {
             let outcome =
                 record.placement.map(|new| index.add(record.name, new, condition, now_ms));
             added += usize::from(outcome == Some(Outcome::Added));
-            changes.extend((outcome != Some(Outcome::Unchanged)).then_some(record));
+            if outcome != Some(Outcome::Unchanged) {
+                changes.push(record);
+            }
         });
     }
-    conclude(key, &changes, &call.server, now_ms, c"geo.add")?;
+    conclude(key, &changes, is_timeless, &call.server, now_ms, c"geo.add")?;
     call.reply.count(if counts_updates { changes.len() } else { added });
     Ok(())
 }
@@ -85,10 +91,13 @@ pub fn add(call: &mut Call) -> Result {
 /// `GEO.REM key member ...`
 pub fn remove(call: &mut Call) -> Result {
     let (mut key, now_ms) = (call.db.write(call.args.required()?), clock::now_ms());
-    let removals: Vec<_> = key.get_mut::<Index>()?.map_or(Vec::new(), |index| {
-        call.args.bytes().filter(|name| index.remove(name, now_ms)).map(Record::removal).collect()
-    });
-    conclude(key, &removals, &call.server, now_ms, c"geo.rem")?;
+    let (is_timeless, mut removals) = (is_timeless(&key, NEVER), Short::<_>::new());
+    if let Some(index) = key.get_mut::<Index>()? {
+        removals.extend(
+            call.args.bytes().filter(|name| index.remove(name, now_ms)).map(Record::removal),
+        );
+    }
+    conclude(key, &removals, is_timeless, &call.server, now_ms, c"geo.rem")?;
     call.reply.count(removals.len());
     Ok(())
 }
@@ -112,7 +121,7 @@ pub fn import(call: &mut Call) -> Result {
     set.try_for_each_scored(|name, score| {
         let cell =
             Cell::from_score(score).ok_or_else(|| GeoError::NotAPosition(Printable::new(name)))?;
-        index.admit(iter::once(name), &call.server)?;
+        call.server.admit(index.heap_bytes(), most_bytes_for(name))?;
         index.apply(placing(name, cell, NEVER)?);
         Ok(())
     })?;

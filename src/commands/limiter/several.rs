@@ -3,9 +3,11 @@
 use super::error::ClError;
 use super::rule::{Effect, Quota, Rule};
 use super::{CHARGE, MAX_RULES, count_call, window_limit};
-use crate::host::{Args, Call, DistinctKeys, Error, Key, KeyMut, Reply, Result, Server, clock};
+use crate::host::{
+    Args, Call, DistinctKeys, Error, Key, KeyMut, PerKey, Reply, Result, Server, clock,
+};
 use crate::structures::limiter::{Allowance, MAX_WINDOW_PERIOD_MS, Rate, Verdict, Wait};
-use std::ffi::CStr;
+use std::slice;
 use std::time::Duration;
 
 type Assessment = (Verdict, Option<Effect>);
@@ -13,9 +15,16 @@ type Assessment = (Verdict, Option<Effect>);
 /// `CL.ACQUIRE key GCRA|WINDOW limit period_ms cost [...]`
 pub fn acquire(call: &mut Call) -> Result {
     let (names, rules) = parse(&mut call.args, 5, parse_rule)?;
-    let keys = call.db.write_all(&names);
+    let mut keys = call.db.write_all(&names);
     let (wait, assessments) = assess_all(&rules, keys.iter().map(|key| &**key))?;
-    apply_all(keys, assessments.iter().map(|(_, effect)| *effect), &call.server, c"cl.acquire")?;
+    let effects = assessments.iter().map(|(_, effect)| *effect);
+    apply_all(&mut keys, effects.clone(), &call.server)?;
+    let applied = keys
+        .iter()
+        .zip(effects.clone())
+        .filter_map(|(key, effect)| Some((key.name(), effect?.to_bytes())));
+    call.server.propagate_pairs(CHARGE.name, &applied.collect::<PerKey<_>>());
+    KeyMut::commit_all(keys.into_iter().zip(effects.map(|effect| effect.is_some())), c"cl.acquire");
     count_call(wait);
     write_reply(&mut call.reply, wait, &assessments);
     Ok(())
@@ -24,7 +33,7 @@ pub fn acquire(call: &mut Call) -> Result {
 /// `CL.PEEK key GCRA|WINDOW limit period_ms cost [...]`
 pub fn peek(call: &mut Call) -> Result {
     let (names, rules) = parse(&mut call.args, 5, parse_rule)?;
-    let keys: Vec<_> = names.iter().map(|&name| call.db.read(name)).collect();
+    let keys: PerKey<_> = names.iter().map(|&name| call.db.read(name)).collect();
     let (wait, assessments) = assess_all(&rules, keys.iter())?;
     write_reply(&mut call.reply, wait, &assessments);
     Ok(())
@@ -32,14 +41,21 @@ pub fn peek(call: &mut Call) -> Result {
 
 /// `SBX.CL key effect [key effect ...]`
 pub fn replay(call: &mut Call) -> Result {
-    let (names, effects) =
-        parse(&mut call.args, 2, |args| Ok(Effect::from_bytes(args.required()?.bytes())?))?;
-    apply_all(
-        call.db.write_all(&names),
-        effects.iter().copied().map(Some),
-        &call.server,
-        c"cl.charge",
-    )?;
+    // Nearly all that a replica gets has one key.
+    if call.args.len() == 2 {
+        let mut key = call.db.write(call.args.required()?);
+        let effect = Effect::from_bytes(call.args.required()?.bytes())?;
+        apply_all(slice::from_mut(&mut key), [Some(effect)].into_iter(), &call.server)?;
+        call.server.propagate_verbatim();
+        key.commit(c"cl.charge");
+    } else {
+        let (names, effects) =
+            parse(&mut call.args, 2, |args| Ok(Effect::from_bytes(args.required()?.bytes())?))?;
+        let mut keys = call.db.write_all(&names);
+        apply_all(&mut keys, effects.iter().copied().map(Some), &call.server)?;
+        call.server.propagate_verbatim();
+        KeyMut::commit_all(keys.into_iter().map(|key| (key, true)), c"cl.charge");
+    }
     call.reply.ok();
     Ok(())
 }
@@ -49,14 +65,13 @@ fn parse<'a, T>(
     args: &mut Args<'a>,
     width: usize,
     parse_rest: impl Fn(&mut Args) -> Result<T>,
-) -> Result<(DistinctKeys<'a>, Vec<T>)> {
+) -> Result<(DistinctKeys<'a>, PerKey<T>)> {
     if !args.len().is_multiple_of(width) {
         return Err(Error::Arity);
     } else if args.len() / width > MAX_RULES {
         return Err(ClError::TooManyRules.into());
     }
-    let (names, mut groups) =
-        (DistinctKeys::new(args.clone().step_by(width))?, Vec::with_capacity(args.len() / width));
+    let (names, mut groups) = (DistinctKeys::new(args.clone().step_by(width))?, PerKey::new());
     while args.next().is_some() {
         groups.push(parse_rest(args)?);
     }
@@ -83,8 +98,8 @@ fn parse_rule(args: &mut Args) -> Result<Rule> {
 fn assess_all<'k>(
     rules: &[Rule],
     keys: impl Iterator<Item = &'k Key<'k>> + Clone,
-) -> Result<(Wait, Vec<Assessment>)> {
-    let (now, mut assessments) = (clock::now(), Vec::with_capacity(rules.len()));
+) -> Result<(Wait, PerKey<Assessment>)> {
+    let (now, mut assessments) = (clock::now(), PerKey::new());
     for (rule, key) in rules.iter().zip(keys.clone()) {
         assessments.push(rule.assess(key, now)?);
     }
@@ -97,26 +112,18 @@ fn assess_all<'k>(
     Ok((wait, assessments))
 }
 
-/// Applies all the effects or none, and propagates them as one command.
+/// Applies all the effects or none.
 fn apply_all(
-    mut keys: Vec<KeyMut>,
+    keys: &mut [KeyMut],
     effects: impl Iterator<Item = Option<Effect>> + Clone,
     server: &Server,
-    event: &CStr,
 ) -> Result {
     for (key, effect) in keys.iter_mut().zip(effects.clone()) {
         effect.map_or(Ok(()), |effect| effect.prepare(key, server))?;
     }
-    let mut applied = Vec::with_capacity(keys.len());
-    for (key, effect) in keys.iter_mut().zip(effects.clone()) {
-        if let Some(effect) = effect {
-            effect.apply(key)?;
-            applied.push((key.name(), effect.to_bytes()));
-        }
-    }
-    server.propagate_pairs(CHARGE.name, &applied);
-    KeyMut::commit_all(keys.into_iter().zip(effects.map(|effect| effect.is_some())), event);
-    Ok(())
+    keys.iter_mut()
+        .zip(effects)
+        .try_for_each(|(key, effect)| effect.map_or(Ok(()), |effect| effect.apply(key)))
 }
 
 fn write_reply(reply: &mut Reply, wait: Wait, assessments: &[Assessment]) {

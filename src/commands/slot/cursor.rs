@@ -13,7 +13,10 @@
 use super::arrivals::Mark;
 use crate::cluster::{ClusterError, Primary, Topology};
 use crate::host::bus::NodeId;
-use crate::structures::slot::{self, SLOTS, STEERING_DIGITS, SlotSet};
+use crate::structures::batch::Short;
+use crate::structures::slot::{self, SLOTS, STEERING_DIGITS};
+use roaring::RoaringBitmap;
+use smallvec::smallvec;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Enough of a node's id to tell it from the others.
@@ -36,7 +39,7 @@ struct Handover {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cursor {
-    pub remaining: Box<SlotSet>,
+    remaining: RoaringBitmap,
     /// The node whose turn it is.
     node: NodeTag,
     /// The start of its pass, and the server's own cursor.
@@ -46,24 +49,28 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn start() -> Self {
-        Self { remaining: Box::new(!SlotSet::ZERO), node: 0, pass: None, handover: None }
+        let mut remaining = RoaringBitmap::new();
+        remaining.insert_range(..u32::from(SLOTS));
+        Self { remaining, node: 0, pass: None, handover: None }
     }
 
     pub fn is_finished(&self) -> bool {
-        self.remaining.not_any()
+        self.remaining.is_empty()
+    }
+
+    pub fn wants_every_slot(&self) -> bool {
+        self.handover.is_none() && self.remaining.len() == u64::from(SLOTS)
     }
 
     /// Leaves out every other slot.
     pub fn keep_only(&mut self, slot: u16) {
-        let wanted = self.remaining[usize::from(slot)];
-        self.remaining.fill(false);
-        self.remaining.set(slot.into(), wanted);
+        self.remaining &= RoaringBitmap::from([u32::from(slot)]);
     }
 
     /// Whether the present pass should return keys of `slot`.
     #[inline]
     pub fn wants(&self, slot: u16) -> bool {
-        self.handover.map_or(self.remaining[usize::from(slot)], |handover| handover.slot == slot)
+        self.handover.map_or(self.remaining.contains(slot.into()), |handover| handover.slot == slot)
     }
 
     /// Whether the node whose turn it is has keys to go through, and not just something to confirm.
@@ -81,7 +88,9 @@ impl Cursor {
         let working = || topology.primaries.iter().filter(|primary| !primary.has_failed);
         let has_work = |primary: &&Primary| {
             primary.slots.iter().any(|slots| {
-                self.remaining[usize::from(*slots.start())..=usize::from(*slots.end())].any()
+                self.remaining
+                    .range_cardinality(u32::from(*slots.start())..=u32::from(*slots.end()))
+                    > 0
             })
         };
         if let Some(primary) = working()
@@ -91,8 +100,7 @@ impl Cursor {
             return Ok(primary);
         }
         let next = working().filter(has_work).min_by_key(|primary| primary.id != *me);
-        let next =
-            next.ok_or(ClusterError::NoOwner(self.remaining.first_one().unwrap_or(0) as u16))?;
+        let next = next.ok_or(ClusterError::NoOwner(self.remaining.min().unwrap_or(0) as u16))?;
         (self.node, self.pass, self.handover) = (tag_of(&next.id), None, None);
         Ok(next)
     }
@@ -112,7 +120,7 @@ impl Cursor {
 
         if let Some(Handover { slot, mark, target: target @ Some(_), .. }) = handover {
             if target_of(slot) == target && mark.holds_for(slot) {
-                self.remaining.set(slot.into(), false);
+                self.remaining.remove(slot.into());
             }
         } else if let Some(handover) =
             handover.filter(|handover| topology.importing.contains(&handover.slot))
@@ -127,8 +135,8 @@ impl Cursor {
                 .filter(|&slot| handover.is_none_or(|handover| handover.slot == slot));
             for slot in passed.filter(|&slot| mark.holds_for(slot)) {
                 match target_of(slot) {
-                    None => self.remaining.set(slot.into(), false),
-                    Some(target) if self.remaining[usize::from(slot)] => {
+                    None => _ = self.remaining.remove(slot.into()),
+                    Some(target) if self.remaining.contains(slot.into()) => {
                         (self.node, self.handover) = (
                             target,
                             Some(Handover { slot, source: tag_of(me), mark, target: None }),
@@ -143,8 +151,8 @@ impl Cursor {
     /// The text, but for its steering digits.
     pub fn write(&self) -> Vec<u8> {
         let (mark, position) = self.pass.unwrap_or((Mark { run: 0, arrivals: 0 }, 0));
-        let mut numbers =
-            vec![self.node, self.pass.is_some().into(), mark.run, mark.arrivals, position];
+        let mut numbers: Short<_> =
+            smallvec![self.node, self.pass.is_some().into(), mark.run, mark.arrivals, position];
         match self.handover {
             None => numbers.push(0),
             Some(Handover { slot, source, mark, target }) => numbers.extend([
@@ -156,18 +164,25 @@ impl Cursor {
             ]),
         }
         // The lengths of the runs of slots, in turn done and remaining.
-        let (mut rest, mut remains) = (self.remaining.as_bitslice(), false);
-        while !rest.is_empty() {
-            let len = if remains { rest.leading_ones() } else { rest.leading_zeros() };
-            numbers.push(len as u64);
-            (rest, remains) = (&rest[len..], !remains);
+        let (mut runs, mut end) = (self.remaining.iter(), 0);
+        while let Some(run) = runs.next_range() {
+            numbers.extend([run.start() - end, run.end() + 1 - run.start()].map(u64::from));
+            end = run.end() + 1;
         }
+        numbers.extend(Some(u64::from(SLOTS) - u64::from(end)).filter(|&done| done > 0));
         numbers.push(checksum(&numbers));
-        ["1".into()]
-            .into_iter()
-            .chain(numbers.iter().map(|number| format!("{number:o}8")))
-            .collect::<String>()
-            .into()
+
+        let mut text = Vec::with_capacity(96);
+        text.push(b'1');
+        for number in numbers {
+            text.extend(
+                (0..=number.max(1).ilog2() / 3)
+                    .rev()
+                    .map(|digit| b'0' + (number >> (3 * digit) & 7) as u8),
+            );
+            text.push(b'8');
+        }
+        text
     }
 
     /// The text, which a cluster routes to `primary` if that has a slot to route by.
@@ -188,7 +203,7 @@ impl Cursor {
             [0, STEERING_DIGITS].contains(&steering.len())
                 && steering.iter().all(u8::is_ascii_digit)
         })?;
-        let mut numbers: Vec<u64> = fields
+        let mut numbers: Short<u64> = fields
             .take(2 * usize::from(SLOTS))
             .map(|field| btoi::btou_radix(field, 8).ok())
             .collect::<Option<_>>()?;
@@ -210,12 +225,15 @@ impl Cursor {
                 })
             }
         };
-        let (mut remaining, mut start) = (Box::new(SlotSet::ZERO), 0_usize);
+        let (mut remaining, mut start) = (RoaringBitmap::new(), 0_u32);
         for (len, remains) in numbers.zip([false, true].into_iter().cycle()) {
-            let end = start.checked_add(len as usize)?;
-            remaining.get_mut(std::mem::replace(&mut start, end)..end)?.fill(remains);
+            let end = start.checked_add(len.try_into().ok()?).filter(|&end| end <= SLOTS.into())?;
+            if remains {
+                remaining.insert_range(start..end);
+            }
+            start = end;
         }
-        (start == usize::from(SLOTS)).then_some(Self {
+        (start == SLOTS.into()).then_some(Self {
             remaining,
             node,
             pass: has_pass.then_some((mark, position)),
@@ -250,7 +268,7 @@ mod tests {
                 ..Cursor::start()
             };
             (0..random.usize(..50)).for_each(|_| {
-                cursor.remaining.set(random.usize(..2) * 16_380 + random.usize(..4), false)
+                cursor.remaining.remove(random.u32(..2) * 16_380 + random.u32(..4));
             });
             let mut text = cursor.write();
             assert_eq!(Cursor::read(&text), Some(cursor));

@@ -10,8 +10,8 @@ pub use skew::SURVEY;
 
 use crate::cluster;
 use crate::host::{Access, Call, Command, Family, Keys, Refusal, Reply, Result};
+use crate::structures::batch::Short;
 use crate::structures::slot::{SLOTS, slot_of, tag_for};
-use std::collections::BTreeMap;
 
 #[derive(Debug, thiserror::Error)]
 enum SlotError {
@@ -93,11 +93,12 @@ fn of(call: &mut Call) -> Result {
 fn group(call: &mut Call) -> Result {
     let topology =
         call.server.is_clustered().then(|| cluster::topology(&call.server)).transpose()?;
-    let mut groups = BTreeMap::<u16, Vec<&[u8]>>::new();
-    call.args.bytes().for_each(|name| groups.entry(slot_of(name)).or_default().push(name));
-    let reply = &mut call.reply;
-    reply.array(groups.len());
-    for (slot, names) in groups {
+    let mut names: Short<_> = call.args.bytes().map(|name| (slot_of(name), name)).collect();
+    names.sort_by_key(|&(slot, _)| slot);
+    let (groups, reply) = (names.chunk_by(|left, right| left.0 == right.0), &mut call.reply);
+    reply.array(groups.clone().count());
+    for names in groups {
+        let slot = names[0].0;
         reply.array(3);
         reply.count(slot);
         reply.optional(
@@ -105,7 +106,7 @@ fn group(call: &mut Call) -> Result {
             Reply::bulk,
         );
         reply.array(names.len());
-        names.into_iter().for_each(|name| reply.bulk(name));
+        names.iter().for_each(|(_, name)| reply.bulk(name));
     }
     Ok(())
 }

@@ -6,19 +6,18 @@ use super::{SLOT_NUMBERS, SlotError};
 use crate::cluster::{self, Request, Service, Topology};
 use crate::host::timer::SLICE;
 use crate::host::{Args, Call, Reply, Result, Server, bus};
+use crate::structures::batch::Short;
 use crate::structures::slot::{slot_of, slot_of_pattern};
-use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes};
+use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
 use bytes::Bytes;
 use std::time::Instant;
 
-/// Takes a cursor, the number of keys wanted, and options for `SCAN`. Gives a [`Page`].
+/// Takes a cursor, the number of keys wanted, and options for `SCAN`. Gives the next cursor and
+/// the keys, as flat bytes fields.
 pub static SCAN: Service = Service { id: 4, serve: |request| Box::pin(serve(request)) };
 
 /// One `SCAN` looks at no more keys than this, and a call that finds too few at no fewer.
 const KEYS_AT_A_TIME: usize = 1024;
-
-/// The keys as flat bytes fields, then the next cursor as one more.
-type Page = Vec<u8>;
 
 struct Step {
     cursor: Cursor,
@@ -53,30 +52,30 @@ impl Step {
         Ok(step)
     }
 
-    /// Goes on with this node's turn for about a slice, or until enough keys are found.
-    fn run(mut self, server: &Server) -> Result<Page> {
-        let (mut page, mut is_over) = (Page::new(), true);
+    /// Goes on with this node's turn for about a slice, or until enough keys are found. Gives them
+    /// as flat bytes fields.
+    fn run(&mut self, server: &Server) -> Result<Vec<u8>> {
+        let (mut keys, mut is_over) =
+            (Vec::with_capacity(32 * self.wanted.min(KEYS_AT_A_TIME) + 256), true);
         if self.cursor.needs_pass() {
             let pass = self.cursor.pass.filter(|(mark, _)| mark.is_of_this_run());
             let (mark, position) = pass.unwrap_or_else(|| (Mark::now(server), 0));
-            let position = self.find_keys(server, position, &mut page)?;
+            let position = self.find_keys(server, position, &mut keys)?;
             (self.cursor.pass, is_over) = (Some((mark, position)), position == 0);
         }
         if is_over {
             self.cursor.end_turn(&cluster::topology(server)?, &bus::my_id());
         }
-        page.bytes(&self.cursor.write());
-        Ok(page)
+        Ok(keys)
     }
 
-    fn find_keys(&self, server: &Server, mut position: u64, page: &mut Page) -> Result<u64> {
-        let (deadline, takes_all) =
-            (Instant::now() + SLICE, !server.is_clustered() && self.cursor.remaining.all());
+    fn find_keys(&self, server: &Server, mut position: u64, keys: &mut Vec<u8>) -> Result<u64> {
+        let (deadline, takes_all) = (Instant::now() + SLICE, self.cursor.wants_every_slot());
         let (mut found, mut looked_at, mut effort) = (0, 0, self.wanted.min(KEYS_AT_A_TIME));
         loop {
             position = scan_once(server, position, effort, &self.filters, |key| {
                 if takes_all || self.cursor.wants(slot_of(key)) {
-                    page.bytes(key);
+                    keys.bytes(key);
                     found += 1;
                 }
             })?;
@@ -102,8 +101,9 @@ pub fn scan_once(
     filters: &[Vec<u8>],
     visit: impl FnMut(&[u8]),
 ) -> Result<u64> {
-    let (position, effort) = (position.to_string(), effort.to_string());
-    let args: Vec<_> = [position.as_bytes(), b"COUNT", effort.as_bytes()]
+    let [first, second] = &mut [itoa::Buffer::new(); 2];
+    let args: Short<_> = [first.format(position), "COUNT", second.format(effort)]
+        .map(str::as_bytes)
         .into_iter()
         .chain(filters.iter().map(Vec::as_slice))
         .collect();
@@ -118,58 +118,65 @@ pub fn scan_once(
 async fn serve(request: Request) -> Result<Bytes> {
     let mut arguments = &request.arguments[..];
     let cursor = Cursor::read(borrow_bytes(&mut arguments)?).ok_or(SlotError::BadCursor)?;
-    let step = Step {
+    let mut step = Step {
         cursor,
         wanted: arguments.narrow::<usize>()?.max(1),
         filters: cluster::read_names(arguments)?,
     };
-    cluster::in_database(request.database, |background| {
-        step.run(&background.server).map(Bytes::from)
-    })
+    let keys = cluster::in_database(request.database, |background| step.run(&background.server))?;
+    let mut response = Vec::new();
+    response.bytes(&step.cursor.write());
+    response.extend(keys);
+    Ok(response.into())
 }
 
 /// `SLOT.SCAN cursor [MATCH pattern] [COUNT count] [TYPE type] [SLOT slot]`
 pub fn scan(call: &mut Call) -> Result {
-    let (mut step, topology) = (Step::parse(&mut call.args)?, cluster::topology(&call.server)?);
-    if step.cursor.is_finished() {
-        write_reply(&mut call.reply, (b"0".into(), Bytes::new(), 0));
+    let mut step = Step::parse(&mut call.args)?;
+    if !call.server.is_clustered() || step.cursor.is_finished() {
+        let keys = if step.cursor.is_finished() { Vec::new() } else { step.run(&call.server)? };
+        let cursor = if step.cursor.is_finished() { b"0".into() } else { step.cursor.write() };
+        write_reply(&mut call.reply, &cursor, &keys);
         return Ok(());
     }
+    let topology = cluster::topology(&call.server)?;
     let primary = step.cursor.turn(&topology, &bus::my_id())?;
-    if !call.server.is_clustered() {
-        write_reply(&mut call.reply, conclude(step.run(&call.server)?.into(), &topology)?);
-        return Ok(());
-    }
     // Even this node's own turn must wait: a command that was routed by a slot sees only that slot.
     let mut arguments = Vec::new();
     arguments.bytes(&step.cursor.write());
     arguments.unsigned(step.wanted as u64);
     cluster::write_names(&step.filters, &mut arguments);
     let page = SCAN.ask(primary, Request::new(call.db.selected(), arguments));
-    call.defer(async move { conclude(page.await?, &topology) }, write_reply)
+    let job = async move { conclude(page.await?, &topology) };
+    call.defer(job, |reply, (cursor, keys)| write_reply(reply, &cursor, &keys))
 }
 
-/// The cursor for the client, the page's keys, and how many they are.
-fn conclude(page: Bytes, topology: &Topology) -> Result<(Vec<u8>, Bytes, usize)> {
-    let (mut rest, mut count) = (&page[..], 0);
-    let mut last = borrow_bytes(&mut rest)?;
-    while !rest.is_empty() {
-        (last, count) = (borrow_bytes(&mut rest)?, count + 1);
-    }
-    let mut cursor = Cursor::read(last).ok_or(DecodeError::Corrupt("the cursor is malformed"))?;
+/// The cursor for the client, and the keys.
+fn conclude(page: Bytes, topology: &Topology) -> Result<(Vec<u8>, Bytes)> {
+    let mut keys = &page[..];
+    let mut cursor = Cursor::read(borrow_bytes(&mut keys)?)
+        .ok_or(DecodeError::Corrupt("the cursor is malformed"))?;
+    let keys = page.slice_ref(keys);
+    require(
+        fields(&keys).map(|key| 8 + key.len()).sum::<usize>() == keys.len(),
+        "a key is cut short",
+    )?;
     // If nobody can take the next turn now, the keys are still due, and the next call says why.
     let text = match cursor.turn(topology, &bus::my_id()) {
         _ if cursor.is_finished() => b"0".into(),
         Ok(primary) => cursor.write_for(primary, topology),
         Err(_) => cursor.write(),
     };
-    Ok((text, page, count))
+    Ok((text, keys))
 }
 
-fn write_reply(reply: &mut Reply, (cursor, keys, count): (Vec<u8>, Bytes, usize)) {
+fn fields(mut flat: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || borrow_bytes(&mut flat).ok())
+}
+
+fn write_reply(reply: &mut Reply, cursor: &[u8], keys: &[u8]) {
     reply.array(2);
     reply.bulk(cursor);
-    reply.array(count);
-    let mut keys = &keys[..];
-    (0..count).for_each(|_| reply.bulk(borrow_bytes(&mut keys).unwrap_or_default()));
+    reply.array(fields(keys).count());
+    fields(keys).for_each(|key| reply.bulk(key));
 }

@@ -1,8 +1,9 @@
 //! Creating, filling, merging and emptying digests.
 
 use super::error::TDigestError;
-use super::parse::{self, number, positive};
-use crate::host::{Arg, Args, Call, Error, Key, Result, Server};
+use super::parse::{number, positive};
+use crate::host::{Arg, Args, Call, Error, Key, PerKey, Result, Server};
+use crate::structures::batch::Short;
 use crate::structures::t_digest::{Digest, MAX_COMPRESSION};
 
 const DEFAULT_COMPRESSION: u64 = 100;
@@ -51,16 +52,17 @@ pub fn reset(call: &mut Call) -> Result {
 pub fn add(call: &mut Call) -> Result {
     let mut key = call.db.write(call.args.required()?);
     let digest = key.get_mut::<Digest>()?.ok_or(TDigestError::NotFound)?;
-    parse::all(
-        call.args.clone(),
+    let mut values = Short::new();
+    call.args.parse_each(
+        &mut values,
         #[inline(always)]
         |arg| {
             Some(number(arg, "val parameter")?)
                 .filter(|value| value.is_finite())
                 .ok_or(TDigestError::Infinite)
         },
-        |values| Ok(digest.add(values, &call.server)?),
     )?;
+    digest.add(&values, &call.server)?;
     call.server.propagate_verbatim();
     key.commit(c"tdigest.add");
     call.reply.ok();
@@ -95,8 +97,8 @@ pub fn merge(call: &mut Call) -> Result {
         let key = call.db.read(destination);
         let old = key.get::<Digest>()?;
         let kept = old.filter(|_| !overrides);
-        let source_keys: Vec<Key> = names.map(|name| call.db.read(name)).collect();
-        let mut parts = Vec::with_capacity(count + 1);
+        let source_keys: PerKey<Key> = names.map(|name| call.db.read(name)).collect();
+        let mut parts = Short::<_>::with_capacity(count + 1);
         parts.extend(kept);
         for source in &source_keys {
             parts.push(source.get::<Digest>()?.ok_or(TDigestError::NotFound)?);

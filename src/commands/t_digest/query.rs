@@ -1,8 +1,9 @@
 //! Questions to a digest.
 
 use super::error::TDigestError;
-use super::parse::{self, number};
+use super::parse::number;
 use crate::host::{Arg, Args, Call, Reply, Result};
+use crate::structures::batch::Short;
 use crate::structures::stored::Stored;
 use crate::structures::t_digest::{Digest, Distribution};
 
@@ -22,13 +23,13 @@ fn answer_each<T: Copy>(
     answer: impl Fn(Option<Distribution>, T, &mut Reply),
 ) -> Result {
     with_digest(call, |digest, args, reply| {
-        parse::all(args, parse, |questions| {
-            reply.array(questions.len());
-            digest.inspect(|distribution| {
-                questions.iter().for_each(|&question| answer(distribution, question, reply));
-            });
-            Ok(())
-        })
+        let mut questions = Short::new();
+        args.parse_each(&mut questions, parse)?;
+        reply.array(questions.len());
+        digest.inspect(|distribution| {
+            questions.iter().for_each(|&question| answer(distribution, question, reply))
+        });
+        Ok(())
     })
 }
 

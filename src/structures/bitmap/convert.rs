@@ -16,6 +16,7 @@ pub fn write_portable(ids: &RoaringBitmap, out: &mut Vec<u8>) {
 pub fn to_sparse(shard: u64, piece: Piece<'_>) -> Cow<'_, RoaringBitmap> {
     match piece {
         Piece::Sparse(ids) => Cow::Borrowed(ids),
+        Piece::Listed(ids) => Cow::Owned(ids.iter().map(|&id| id as u32).collect()),
         Piece::Dense(bytes) => {
             let mut reversed = bytes.to_vec();
             dense::reverse_each_byte(&mut reversed);
@@ -28,8 +29,8 @@ pub fn to_sparse(shard: u64, piece: Piece<'_>) -> Cow<'_, RoaringBitmap> {
 pub fn to_dense<'a>(piece: Piece<'a>, scratch: &'a mut Vec<u8>) -> &'a [u8] {
     match piece {
         Piece::Dense(bytes) => bytes,
-        Piece::Sparse(ids) => {
-            expand(ids, scratch);
+        _ => {
+            expand(&to_sparse(0, piece), scratch);
             scratch
         }
     }

@@ -119,36 +119,56 @@ impl<'a> Expression<'a> {
     }
 }
 
+/// Up to this many compressed ids are quicker to look up in plain bits than to turn into them.
+const MOST_LOOKED_UP: u64 = 8192;
+
 /// The size of `a op b`.
 fn count_of(op: Op, a: Piece, b: Piece, scratch: &mut Vec<u8>) -> u64 {
-    match (a, b) {
-        (Piece::Sparse(a), Piece::Sparse(b)) => match op {
-            Op::And => a.intersection_len(b),
-            Op::Or => a.union_len(b),
-            Op::Xor => a.symmetric_difference_len(b),
-            Op::Diff => a.difference_len(b),
-        },
-        (Piece::Dense(a), b) => dense::count(op, a, convert::to_dense(b, scratch)),
-        (a, Piece::Dense(b)) => dense::count(op, convert::to_dense(a, scratch), b),
+    let common = match (a, b) {
+        (Piece::Listed(ids), other) | (other, Piece::Listed(ids)) => {
+            ids.iter().filter(|&&id| other.contains(id)).count() as u64
+        }
+        (Piece::Sparse(a), Piece::Sparse(b)) => a.intersection_len(b),
+        (Piece::Sparse(ids), bits @ Piece::Dense(_))
+        | (bits @ Piece::Dense(_), Piece::Sparse(ids))
+            if ids.len() <= MOST_LOOKED_UP =>
+        {
+            ids.iter().map(|id| u64::from(bits.contains(id.into()))).sum()
+        }
+        (Piece::Dense(a), b) => return dense::count(op, a, convert::to_dense(b, scratch)),
+        (a, Piece::Dense(b)) => return dense::count(op, convert::to_dense(a, scratch), b),
+    };
+    match op {
+        Op::And => common,
+        Op::Or => a.count() + b.count() - common,
+        Op::Xor => a.count() + b.count() - 2 * common,
+        Op::Diff => a.count() - common,
     }
 }
 
 /// How much of `base` each of `days` has, unless it is missing. Each piece of the base meets all
 /// the days while it is in the cache, and is expanded once at most.
 pub fn retained(base: Operand, days: &[Option<Operand>]) -> Vec<Option<u64>> {
+    /// Fewer ids are quicker to compare with each day than to expand.
+    const FEWEST_EXPANDED: u64 = 256;
+
     let mut counts: Vec<_> = days.iter().map(|day| day.map(|_| 0)).collect();
     let (mut expanded, mut scratch) = (Vec::new(), Vec::new());
-    for (shard, mut piece) in base.pieces(0) {
-        let pieces = || days.iter().map(|day| day.and_then(|day| day.piece(shard)));
-        if let Piece::Sparse(ids) = piece
-            && pieces().any(|day| matches!(day, Some(Piece::Dense(_))))
-        {
-            convert::expand(ids, &mut expanded);
-            piece = Piece::Dense(&expanded);
-        }
-        for (count, day) in counts.iter_mut().zip(pieces()) {
-            if let (Some(count), Some(day)) = (count, day) {
-                *count += count_of(Op::And, piece, day, &mut scratch);
+    for (shard, piece) in base.pieces(0) {
+        let gains =
+            days.len() > 1 && matches!(piece, Piece::Sparse(ids) if ids.len() >= FEWEST_EXPANDED);
+        let as_bits =
+            if gains { Piece::Dense(convert::to_dense(piece, &mut expanded)) } else { piece };
+        for (count, day) in counts.iter_mut().zip(days) {
+            if let (Some(count), Some(day)) = (count, day.and_then(|day| day.piece(shard))) {
+                let stays_compressed =
+                    matches!(day, Piece::Sparse(ids) if ids.len() > MOST_LOOKED_UP);
+                *count += count_of(
+                    Op::And,
+                    if stays_compressed { piece } else { as_bits },
+                    day,
+                    &mut scratch,
+                );
             }
         }
     }
@@ -164,11 +184,12 @@ impl Workspace {
         }
         match first {
             Piece::Dense(bytes) => bytes.clone_into(&mut self.dense),
-            Piece::Sparse(ids) => {
-                self.sparse.clone_from(ids);
-                while let Some((&Entry { op, piece: Piece::Sparse(ids), .. }, later)) =
-                    rest.split_first()
+            _ => {
+                self.sparse = convert::to_sparse(group[0].shard, first).into_owned();
+                while let Some((&Entry { shard, op, piece, .. }, later)) = rest.split_first()
+                    && !matches!(piece, Piece::Dense(_))
                 {
+                    let ids = &*convert::to_sparse(shard, piece);
                     match op {
                         Op::And => self.sparse &= ids,
                         Op::Or => self.sparse |= ids,

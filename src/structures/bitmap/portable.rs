@@ -1,6 +1,6 @@
 //! Whole sets in other programs' formats.
 
-use super::{Bitmap, Operand, Piece, SHARD_BITS, SHARD_BYTES, convert, shard_start};
+use super::{Bitmap, Operand, Piece, SHARD_BITS, SHARD_BYTES, convert, shard_of, shard_start};
 use crate::structures::memory::{self, Budget, OutOfMemory};
 use crate::structures::stored::{Reader, take};
 use roaring::RoaringBitmap;
@@ -63,6 +63,7 @@ impl Operand<'_> {
     fn to_string_bitmap(self, budget: &dyn Budget) -> Result<Vec<u8>, FormatError> {
         let len = match self.pieces(0).last() {
             Some((_, Piece::Sparse(ids))) => ids.max().map_or(0, |id| id as usize / 8 + 1),
+            Some((_, Piece::Listed(ids))) => ids.last().map_or(0, |&id| id as usize / 8 + 1),
             Some((shard, Piece::Dense(bytes))) => shard as usize * SHARD_BYTES + bytes.len(),
             None => 0,
         };
@@ -119,8 +120,8 @@ impl Bitmap {
         let ids = RoaringBitmap::deserialize_from(blob).map_err(malformed)?;
         let mut next = ids.min();
         while let Some(low) = next {
-            let shard = (u64::from(high) << 32 | u64::from(low)) >> SHARD_BITS;
-            if self.shards.contains_key(&shard) {
+            let shard = shard_of(u64::from(high) << 32 | u64::from(low));
+            if Operand::Compressed(self).piece(shard).is_some() {
                 return Err(malformed("a high half is repeated"));
             }
             let (mut piece, last) =

@@ -1,7 +1,7 @@
 use super::*;
 use crate::structures::memory::Unlimited;
 use crate::structures::simd::assert_levels_agree;
-use crate::structures::stored::{check_codec, to_flat};
+use crate::structures::stored::{check_codec, from_flat, to_flat};
 use std::collections::BTreeSet;
 
 type Ids = BTreeSet<u64>;
@@ -51,6 +51,10 @@ fn unpacked(bytes: &[u8]) -> Result<Packed<'_>, DecodeError> {
     let mut packed = Packed::new(bytes);
     while packed.read_piece()? {}
     Ok(packed)
+}
+
+fn ids_of(bitmap: &Bitmap) -> Ids {
+    Operand::Compressed(bitmap).ids_from(0).collect()
 }
 
 fn alone(operand: Operand) -> Expression {
@@ -144,6 +148,38 @@ fn inserting_and_removing_count_the_changes_and_leave_no_empty_shard() {
 }
 
 #[test]
+fn a_list_and_shards_of_the_same_ids_are_encoded_alike_through_any_changes() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut forms = [Bitmap::default(), Bitmap::Sharded(Default::default())];
+    for _ in 0..600 {
+        let start = random.u64(..3) << random.u8(14..60);
+        let ids: Vec<_> = (0..random.usize(..9)).map(|_| start + random.u64(..12)).collect();
+        let change = if random.u8(..4) == 0 { Bitmap::remove } else { Bitmap::insert };
+        let [listed, sharded] = forms.each_mut().map(|form| (change(form, &ids), to_flat(form)));
+        assert_eq!(listed, sharded);
+        assert_eq!(to_flat(&from_flat::<Bitmap>(&listed.1, 1).unwrap()), listed.1);
+    }
+    assert!(matches!(forms[0], Bitmap::Sharded(_)));
+}
+
+#[test]
+fn plain_bits_are_stored_as_runs_wherever_that_is_smaller() {
+    let mut random = fastrand::Rng::with_seed(6);
+    for longest in [2, 8, 20, 31, 33, 36, 60, 5000] {
+        let runs = [0, 1]
+            .into_iter()
+            .cycle()
+            .flat_map(|bit| std::iter::repeat_n(bit, random.usize(1..longest)));
+        let ids: Ids =
+            (0..200_000).zip(runs).filter(|&(_, bit)| bit == 1).map(|(id, _)| id).collect();
+        let [from_bits, from_ids] =
+            [Operand::String(&as_string(&ids)), Operand::Compressed(&compressed(ids.clone()))]
+                .map(|operand| to_flat(&stored(alone(operand))));
+        assert!(from_bits == from_ids, "{longest}");
+    }
+}
+
+#[test]
 fn sparse_strings_travel_compressed() {
     let string = as_string(&(0..1000).map(|id| id * 100_000).collect());
     assert!(packed(alone(Operand::String(&string))).len() < 20_000);
@@ -169,7 +205,7 @@ fn exports_are_what_the_roaring_crate_reads_and_import_again() {
                 .eq(ids.iter().copied())
         );
         for (format, blob) in [(Format::Roaring32, &blob), (Format::String, &string)] {
-            assert_eq!(Bitmap::import(format, blob, &Unlimited).unwrap(), narrow);
+            assert!(ids_of(&Bitmap::import(format, blob, &Unlimited).unwrap()) == ids);
         }
 
         ids.extend([u32::MAX.into(), (1 << 32) + round, u64::MAX]);
@@ -181,7 +217,7 @@ fn exports_are_what_the_roaring_crate_reads_and_import_again() {
                 .iter()
                 .eq(ids.iter().copied())
         );
-        assert_eq!(Bitmap::import(Format::Roaring64, &blob, &Unlimited).unwrap(), wide);
+        assert!(ids_of(&Bitmap::import(Format::Roaring64, &blob, &Unlimited).unwrap()) == ids);
         assert_eq!(
             Operand::Compressed(&wide).export(Format::Roaring32, &Unlimited),
             Err(FormatError::IdTooLarge((1 << 32) + round))

@@ -3,7 +3,6 @@
 //! before it. So an item stays for at least a window, and at most a window and a quarter.
 
 use super::{Filter, Layer, blocked_size};
-use crate::structures::memory::footprint;
 
 pub const MAX_WINDOW_SECONDS: u64 = 10 * 366 * 86_400;
 
@@ -102,8 +101,7 @@ impl Filter {
             window.epoch = epoch;
             window.generations[..generations].fill(0);
             window.generations.rotate_left(generations);
-            self.array_bytes -=
-                self.layers.drain(..layers).map(|layer| footprint(&layer.bits)).sum::<usize>();
+            self.layers.drop_oldest(layers);
         }
         generations > 0
     }

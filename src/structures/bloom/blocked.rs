@@ -12,12 +12,10 @@
 
 use super::Hash;
 use crate::structures::batch::{self, Subset};
+use crate::structures::hash::split_mix;
 use crate::structures::simd::{claim_page, prefetch};
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u64x8};
-
-#[cfg(target_endian = "big")]
-compile_error!("lines are read as little-endian words");
 
 pub const LINE_BYTES: usize = 64;
 
@@ -59,20 +57,12 @@ fn probe([low, high]: Hash, section: usize, section_lines: usize) -> (usize, u64
     } else {
         let step = 2 * section as u64;
         (
-            mix(low.wrapping_add(high.wrapping_mul(step))),
-            mix(high.wrapping_add(low.wrapping_mul(step))),
+            split_mix(low.wrapping_add(high.wrapping_mul(step))),
+            split_mix(high.wrapping_add(low.wrapping_mul(step))),
         )
     };
     let line = ((u128::from(position) * section_lines as u128) >> 64) as usize;
     (section * section_lines + line, pattern)
-}
-
-/// SplitMix64's finaliser.
-#[inline(always)]
-fn mix(mut value: u64) -> u64 {
-    value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    value ^ (value >> 31)
 }
 
 /// An item's bits in a line. Bits `6w..6w + 6` of the pattern choose the bit in word `w`; with

@@ -4,9 +4,11 @@ use super::ageing::{GENERATIONS, MAX_WINDOW_SECONDS, Window};
 use super::blocked::{self, LINE_BYTES};
 use super::blocked_size::MIN_ERROR_RATE;
 use super::layer::Shape;
+use super::layers::Layers;
 use super::{Filter, Layer, Layout, MAX_ERROR_RATE, MAX_EXPANSION, MAX_LAYERS};
+use crate::structures::batch::Short;
 use crate::structures::chunked::{CHUNK_BYTES, Chunk, ChunkError, Chunked};
-use crate::structures::memory::{self, Budget, Defragmenter};
+use crate::structures::memory::{self, Budget, Defragmenter, Unlimited};
 use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
 use std::ops::Range;
 
@@ -14,8 +16,8 @@ use std::ops::Range;
 #[derive(Clone)]
 pub struct BlockedFilter(pub Filter);
 
-/// A filter without its arrays, and their lengths.
-struct Outline(Filter, Vec<usize>);
+/// A filter without layers; and those without their arrays, but with the arrays' lengths.
+struct Outline(Filter, Short<(Layer, usize), 1>);
 
 fn write_outline(filter: &Filter, out: &mut impl Writer) {
     out.double(filter.error_rate);
@@ -29,7 +31,7 @@ fn write_outline(filter: &Filter, out: &mut impl Writer) {
             window.generations.iter().for_each(|&layers| out.unsigned(layers.into()));
         }
     }
-    for layer in &filter.layers {
+    for layer in filter.layers.iter() {
         let Shape::Blocked(shape) = layer.shape else {
             unreachable!("a blocked filter has blocked layers")
         };
@@ -62,10 +64,16 @@ fn read_outline(input: &mut impl Reader) -> Result<Outline, DecodeError> {
                 .map(|()| count)?
         }
     };
-    let (layers, lengths) = (0..count).map(|_| read_layer(input)).collect::<Result<_, _>>()?;
+    let layers = (0..count).map(|_| read_layer(input)).collect::<Result<_, _>>()?;
     Ok(Outline(
-        Filter::from_layers(Layout::Blocked, error_rate, expansion, layers, window),
-        lengths,
+        Filter {
+            layout: Layout::Blocked,
+            error_rate,
+            expansion,
+            layers: Layers::default(),
+            window,
+        },
+        layers,
     ))
 }
 
@@ -103,17 +111,19 @@ fn read_layer(input: &mut impl Reader) -> Result<(Layer, usize), DecodeError> {
         "a layer has more items than bits",
     )?;
     Ok((
-        Layer { bits: Vec::new(), shape: Shape::Blocked(shape), capacity, items, error_rate },
+        Layer { bits: Box::default(), shape: Shape::Blocked(shape), capacity, items, error_rate },
         bytes,
     ))
 }
 
 impl Outline {
-    fn with_arrays(self, arrays: Vec<Vec<u8>>) -> BlockedFilter {
-        let Filter { layout, error_rate, expansion, layers, window, .. } = self.0;
+    fn with_arrays<E>(
+        self,
+        mut array: impl FnMut(usize) -> Result<Vec<u8>, E>,
+    ) -> Result<BlockedFilter, E> {
         let layers =
-            layers.into_iter().zip(arrays).map(|(layer, bits)| Layer { bits, ..layer }).collect();
-        BlockedFilter(Filter::from_layers(layout, error_rate, expansion, layers, window))
+            self.1.into_iter().map(|(layer, len)| Ok(Layer { bits: array(len)?.into(), ..layer }));
+        Ok(BlockedFilter(Filter { layers: layers.collect::<Result<_, E>>()?, ..self.0 }))
     }
 }
 
@@ -126,9 +136,7 @@ impl Stored for BlockedFilter {
     }
 
     fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
-        let outline = read_outline(input)?;
-        let arrays = outline.1.iter().map(|&len| input.array(len)).collect::<Result<_, _>>()?;
-        Ok(outline.with_arrays(arrays))
+        read_outline(input)?.with_arrays(|len| input.array(len))
     }
 
     fn heap_bytes(&self) -> usize {
@@ -136,7 +144,7 @@ impl Stored for BlockedFilter {
     }
 
     fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
-        self.0.defragment(defragmenter);
+        self.0.layers.defragment(defragmenter);
     }
 }
 
@@ -217,7 +225,10 @@ impl Chunked for BlockedFilter {
         header.unsigned(Self::VERSION.into());
         write_outline(&self.0, &mut header);
         let layers = self.0.layers.len();
-        (Cursor { tag: self.tag(layers).unwrap_or(0), layers, chunk: 0 }.number(), header.into())
+        Chunk::header(
+            Cursor { tag: self.tag(layers).unwrap_or(0), layers, chunk: 0 }.number(),
+            header,
+        )
     }
 
     fn is_header(cursor: u64) -> bool {
@@ -228,8 +239,8 @@ impl Chunked for BlockedFilter {
         require(header.unsigned()? == u64::from(Self::VERSION), "the format is unknown")?;
         let outline = read_outline(&mut header)?;
         require(header.is_empty(), "there are bytes after the header")?;
-        let arrays = memory::zeroed_arrays(outline.1.iter().copied(), budget)?;
-        Ok(outline.with_arrays(arrays))
+        budget.admit(0, outline.1.iter().map(|(_, len)| *len).fold(0, usize::saturating_add))?;
+        Ok(outline.with_arrays(|len| memory::zeroed(len, 0, &Unlimited))?)
     }
 
     fn chunk_after(&self, cursor: u64) -> Result<Option<Chunk<'_>>, ChunkError> {
@@ -237,7 +248,11 @@ impl Chunked for BlockedFilter {
         let next = Cursor { chunk: cursor.chunk + 1, ..cursor };
         Ok(self.extent(next)?.map(|(layer, range)| {
             let layer = &self.0.layers[layer];
-            (next.number(), [&layer.items.to_le_bytes(), &layer.bits[range]].concat().into())
+            Chunk {
+                cursor: next.number(),
+                head: layer.items.to_le_bytes().into(),
+                body: &layer.bits[range],
+            }
         }))
     }
 

@@ -4,7 +4,9 @@
 //! stored format, and uses `libm` to get the same result on every machine.
 
 use super::blocked::{LINE_BYTES, Shape};
+use crate::structures::hash::split_mix;
 use libm::{exp, log1p, log2, pow, sqrt};
+use std::cell::Cell;
 
 /// Below this, collisions of the 128-bit hash could outweigh the rate.
 pub const MIN_ERROR_RATE: f64 = 1e-24;
@@ -34,8 +36,25 @@ fn shape_for(error_rate: f64) -> Shape {
     Shape { lines, lanes }
 }
 
-/// The shape and the bytes of a layer.
+/// The shape and the bytes of a layer. The search costs as much as all the rest of a creation, and
+/// programs ask for the same few sizes again and again, so recent answers are kept.
 pub fn for_items(capacity: u64, error_rate: f64) -> (Shape, usize) {
+    type Answer = Option<((u64, f64), (Shape, usize))>;
+    thread_local!(static RECENT: [Cell<Answer>; 64] = const { [const { Cell::new(None) }; 64] });
+
+    RECENT.with(|recent| {
+        let (question, place) = (
+            (capacity, error_rate),
+            &recent[split_mix(capacity ^ error_rate.to_bits()) as usize % 64],
+        );
+        let known = place.get().filter(|(asked, _)| *asked == question);
+        let answer = known.map_or_else(|| search(capacity, error_rate), |(_, answer)| answer);
+        place.set(Some((question, answer)));
+        answer
+    })
+}
+
+fn search(capacity: u64, error_rate: f64) -> (Shape, usize) {
     let shape = shape_for(error_rate);
     let sections = f64::from(shape.lines);
     // One filter's rate scatters around the expected one, the more the fewer lines it has.

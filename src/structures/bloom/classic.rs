@@ -3,13 +3,13 @@
 use super::Hash;
 use super::layer::Shape;
 use crate::structures::batch::{self, BATCH, Subset};
-use crate::structures::murmur;
+use crate::structures::hash::murmur64;
 use crate::structures::simd::prefetch;
 
 #[inline(always)]
 pub fn hash(item: &[u8]) -> Hash {
-    let a = murmur::hash64(item, 0xc6a4_a793_5bd1_e995);
-    [a, murmur::hash64(item, a)]
+    let a = murmur64(item, 0xc6a4_a793_5bd1_e995);
+    [a, murmur64(item, a)]
 }
 
 /// The constants are rounded as RedisBloom rounds them, so that sizes agree to the bit.

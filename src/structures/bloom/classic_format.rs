@@ -1,6 +1,7 @@
 //! RedisBloom's RDB fields and `SCANDUMP` header, which `docs/formats.md` lists.
 
 use super::layer::Shape;
+use super::layers::Layers;
 use super::{Filter, Layer, Layout, MAX_LAYERS, classic, total_items};
 use crate::structures::chunked::{Chunk, ChunkError, Chunked};
 use crate::structures::memory::{self, Budget, Defragmenter};
@@ -54,11 +55,17 @@ impl Head {
         require(self.expansion <= u32::MAX.into(), "the expansion is too large")
     }
 
-    fn with_layers(&self, layers: Vec<Layer>) -> Result<ClassicFilter, DecodeError> {
+    fn with_layers(&self, layers: Layers) -> Result<ClassicFilter, DecodeError> {
         require(self.items == total_items(&layers), "the item counts do not add up")?;
         let expansion = if self.flags & NON_SCALING == 0 { self.expansion as u32 } else { 0 };
         let error_rate = layers[0].error_rate * if expansion == 0 { 1.0 } else { 2.0 };
-        Ok(ClassicFilter(Filter::from_layers(Layout::Classic, error_rate, expansion, layers, None)))
+        Ok(ClassicFilter(Filter {
+            layout: Layout::Classic,
+            error_rate,
+            expansion,
+            layers,
+            window: None,
+        }))
     }
 }
 
@@ -101,7 +108,7 @@ impl Outline {
         let shape =
             Shape::Classic { probes: self.probes as u32, bits_per_item: self.bits_per_item };
         Layer {
-            bits,
+            bits: bits.into(),
             shape,
             capacity: self.capacity,
             items: self.items,
@@ -118,7 +125,7 @@ impl Stored for ClassicFilter {
         [head.items, head.layers, head.flags, head.expansion]
             .into_iter()
             .for_each(|field| out.unsigned(field));
-        for layer in &self.0.layers {
+        for layer in self.0.layers.iter() {
             let outline = Outline::of(layer);
             out.unsigned(outline.capacity);
             out.double(outline.error_rate);
@@ -165,7 +172,7 @@ impl Stored for ClassicFilter {
     }
 
     fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
-        self.0.defragment(defragmenter);
+        self.0.layers.defragment(defragmenter);
     }
 }
 
@@ -196,7 +203,7 @@ impl Chunked for ClassicFilter {
             header.unsigned(outline.capacity);
             header.push(outline.exponent as u8);
         }
-        (1, header.into())
+        Chunk::header(1, header)
     }
 
     fn is_header(cursor: u64) -> bool {

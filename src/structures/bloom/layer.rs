@@ -3,12 +3,12 @@
 use super::{BloomError, Hash, Layout, blocked, blocked_size, classic};
 use crate::structures::batch::Subset;
 use crate::structures::memory::{self, Budget};
-use crate::structures::simd;
+use crate::structures::{pages, simd};
 use fearless_simd::dispatch;
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct Layer {
-    pub(super) bits: Vec<u8>,
+    pub(super) bits: Box<[u8]>,
     pub(super) shape: Shape,
     pub capacity: u64,
     pub items: u64,
@@ -70,7 +70,7 @@ impl Layer {
             }
         };
         Ok(Self {
-            bits: memory::zeroed(bytes, held, budget)?,
+            bits: memory::zeroed(bytes, held, budget)?.into(),
             shape,
             capacity,
             items: 0,
@@ -101,10 +101,8 @@ impl Layer {
         pending: &mut Subset,
         mut room: u64,
     ) -> Subset {
-        // Until there are a few items for each page, many land on one that is still untouched.
         if let Shape::Blocked(shape) = self.shape
-            && self.items < self.bits.len() as u64 / 1024
-            && self.bits.len() >= 1 << 20
+            && pages::are_untouched(self.bits.len(), self.items)
         {
             blocked::claim_pages(&mut self.bits, shape, hashes, *pending);
         }

@@ -1,8 +1,11 @@
 //! The union of filters of one shape: the OR of their bits, layer by layer.
 
 use super::{BloomError, Filter, Layer};
-use crate::structures::memory::{self, Budget};
-use crate::structures::simd::count_ones;
+use crate::structures::batch::Short;
+use crate::structures::memory::{self, Budget, OutOfMemory, Unlimited};
+use crate::structures::pages::{self, PAGE_BYTES};
+use crate::structures::simd;
+use fearless_simd::dispatch;
 
 impl Filter {
     /// A new filter that holds what `self` and `others` hold.
@@ -16,14 +19,8 @@ impl Filter {
         }
         budget.admit(0, self.heap_bytes())?;
         let layers = (0..self.layers.len())
-            .map(|index| unite(&self.layers[index], all().map(|filter| &filter.layers[index])));
-        Ok(Self::from_layers(
-            self.layout,
-            self.error_rate,
-            self.expansion,
-            layers.collect::<Result<_, _>>()?,
-            None,
-        ))
+            .map(|index| unite(&all().map(|filter| &filter.layers[index]).collect::<Short<_>>()));
+        Ok(Self { layers: layers.collect::<Result<_, _>>()?, window: None, ..*self })
     }
 
     fn has_shape_of(&self, other: &Self) -> bool {
@@ -34,17 +31,14 @@ impl Filter {
     }
 }
 
-fn unite<'a>(pattern: &Layer, parts: impl Iterator<Item = &'a Layer>) -> Result<Layer, BloomError> {
-    let mut union =
-        Layer { bits: memory::zeroed(pattern.bytes(), 0, &memory::Unlimited)?, ..*pattern };
-    let (mut sum, mut fullest) = (0_u64, (0, 0));
-    for part in parts {
-        sum = sum.saturating_add(part.items);
-        fullest = fullest.max((or_into(&mut union.bits, &part.bits), part.items));
-    }
+fn unite(parts: &[&Layer]) -> Result<Layer, BloomError> {
+    let sum = parts.iter().fold(0, |sum: u64, part| sum.saturating_add(part.items));
+    let (bits, union_ones, ones) = or_all(parts, sum)?;
+    let mut union = Layer { bits: bits.into(), ..*parts[0] };
     // Counting up from the fullest part keeps its exact count when the others add nothing.
-    let (fullest_ones, fullest_items) = fullest;
-    let gained = items_behind(&union, count_ones(&union.bits)) - items_behind(&union, fullest_ones);
+    let fullest = ones.into_iter().zip(parts.iter().map(|part| part.items)).max();
+    let (fullest_ones, fullest_items) = fullest.unwrap_or_default();
+    let gained = items_behind(&union, union_ones) - items_behind(&union, fullest_ones);
     union.items = fullest_items.saturating_add(libm::round(gained) as u64).min(sum);
 
     let fits = union.items <= union.capacity.max(fullest_items)
@@ -58,15 +52,25 @@ fn items_behind(layer: &Layer, ones: u64) -> f64 {
     -bits / f64::from(layer.probes()) * libm::log1p(-(ones as f64) / (bits + 1.0))
 }
 
-/// ORs `source` into `target`, leaving untouched the pages to which it adds nothing. Returns the
-/// number of bits set in `source`.
-fn or_into(target: &mut [u8], source: &[u8]) -> u64 {
-    let or_page = |(target, source): (&mut [u8], &[u8])| {
-        let ones = count_ones(source);
-        if ones > 0 {
-            target.iter_mut().zip(source).for_each(|(target, source)| *target |= source);
+/// The OR of the parts, which hold `items` together; how many bits it has set; and how many each has.
+fn or_all(parts: &[&Layer], items: u64) -> Result<(Vec<u8>, u64, Short<u64>), OutOfMemory> {
+    let bytes = parts[0].bytes();
+    // Fresh pages cost more than the work, but those that stay blank should take no memory.
+    let is_sparse = pages::are_untouched(bytes, items);
+    let mut union = memory::zeroed(if is_sparse { bytes } else { 0 }, 0, &Unlimited)?;
+    union.try_reserve_exact(bytes - union.len()).or(Err(OutOfMemory { bytes }))?;
+
+    let (mut union_ones, mut ones) = (0, Short::from_elem(0, parts.len()));
+    for start in (0..bytes).step_by(PAGE_BYTES) {
+        let (range, mut page) = (start..bytes.min(start + PAGE_BYTES), [0; PAGE_BYTES]);
+        for (part, ones) in parts.iter().zip(&mut ones) {
+            let source = &part.bits[range.clone()];
+            *ones += simd::count_ones(source);
+            dispatch!(simd::level(), _ => page.iter_mut().zip(source).for_each(|(byte, more)| *byte |= more));
         }
-        ones
-    };
-    target.chunks_mut(4096).zip(source.chunks(4096)).map(or_page).sum()
+        let page = &page[..range.len()];
+        union_ones += simd::count_ones(page);
+        if is_sparse { pages::fill(&mut union[range], page) } else { union.extend_from_slice(page) }
+    }
+    Ok((union, union_ones, ones))
 }

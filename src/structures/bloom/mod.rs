@@ -11,6 +11,7 @@ mod blocked_size;
 mod classic;
 mod classic_format;
 mod layer;
+mod layers;
 mod merge;
 #[cfg(test)]
 mod tests;
@@ -21,9 +22,10 @@ pub use classic_format::ClassicFilter;
 pub use layer::Layer;
 
 use super::batch::{self, BATCH, Subset};
-use super::memory::{Budget, Defragmenter, FieldTooLong, OutOfMemory, allocation_size, footprint};
+use super::memory::{Budget, FieldTooLong, OutOfMemory, allocation_size};
 use ageing::Window;
 use arrayvec::ArrayVec;
+use layers::Layers;
 
 pub const MAX_ERROR_RATE: f64 = 0.25;
 pub const MAX_EXPANSION: u32 = 32_768;
@@ -102,10 +104,8 @@ pub struct Filter {
     layout: Layout,
     error_rate: f64,
     expansion: u32,
-    layers: Vec<Layer>,
+    layers: Layers,
     window: Option<Box<Window>>,
-    /// The heap memory of the layers' arrays.
-    array_bytes: usize,
 }
 
 impl Filter {
@@ -116,22 +116,10 @@ impl Filter {
         let window = plan.ageing.map(|ageing| Box::new(Window::new(ageing, plan.capacity)));
         let capacity =
             window.as_ref().map_or(plan.capacity, |window| window.first_layer_capacity());
-        let mut filter =
-            Self::from_layers(plan.layout, plan.error_rate, plan.expansion, Vec::new(), window);
+        let Plan { layout, error_rate, expansion, .. } = plan;
+        let mut filter = Self { layout, error_rate, expansion, layers: Layers::default(), window };
         filter.push_layer(capacity, budget)?;
         Ok(filter)
-    }
-
-    fn from_layers(
-        layout: Layout,
-        error_rate: f64,
-        expansion: u32,
-        mut layers: Vec<Layer>,
-        window: Option<Box<Window>>,
-    ) -> Self {
-        layers.shrink_to_fit();
-        let array_bytes = layers.iter().map(|layer| footprint(&layer.bits)).sum();
-        Self { layout, error_rate, expansion, layers, window, array_bytes }
     }
 
     /// Hashes a batch. Meanwhile each item's first line in the newest layer is loading.
@@ -237,8 +225,6 @@ impl Filter {
             return Err(BloomError::RateExhausted);
         }
         let layer = Layer::new(self.layout, capacity, error_rate, self.heap_bytes(), budget)?;
-        self.array_bytes += footprint(&layer.bits);
-        self.layers.reserve_exact(1);
         self.layers.push(layer);
         self.window.iter_mut().for_each(|window| window.count_new_layer());
         Ok(())
@@ -266,19 +252,15 @@ impl Filter {
 
     /// The size before the allocator's rounding, which is what RedisBloom reports.
     pub fn size_bytes(&self) -> usize {
-        size_of::<Self>()
-            + self.layers.iter().map(|layer| size_of::<Layer>() + layer.bits.len()).sum::<usize>()
+        let layers: usize =
+            self.layers.iter().map(|layer| size_of::<Layer>() + layer.bytes()).sum();
+        size_of::<Self>() - size_of::<Layer>() + layers
     }
 
     #[inline]
     fn heap_bytes(&self) -> usize {
         let window = self.window.as_ref().map_or(0, |_| allocation_size(size_of::<Window>()));
-        self.array_bytes + footprint(&self.layers) + window
-    }
-
-    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
-        defragmenter.relocate(&mut self.layers);
-        self.layers.iter_mut().for_each(|layer| defragmenter.relocate(&mut layer.bits));
+        self.layers.heap_bytes() + window
     }
 }
 

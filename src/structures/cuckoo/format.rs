@@ -4,11 +4,10 @@ use super::table::{Table, count_used};
 use super::{Filter, MAX_EXPANSION, MAX_TABLES, Shape};
 use crate::structures::chunked::{Chunk, ChunkError, Chunked, rest_of_array};
 use crate::structures::memory::{self, Budget, Defragmenter, allocation_size};
-use crate::structures::simd::claim_page;
+use crate::structures::pages;
 use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require, take};
 
 const HEADER_BYTES: usize = 38;
-const PAGE_BYTES: usize = 4096;
 
 /// The length of each table of a filter that is described as having these.
 fn table_lengths(tables: u64, buckets: u64, shape: Shape) -> Result<Vec<usize>, DecodeError> {
@@ -114,7 +113,7 @@ impl Chunked for Filter {
             .into_iter()
             .for_each(|field| header.unsigned(field));
         header.extend(self.shape.fields().map(u16::to_le_bytes).as_flattened());
-        (1, header.into())
+        Chunk::header(1, header)
     }
 
     fn is_header(cursor: u64) -> bool {
@@ -145,18 +144,9 @@ impl Chunked for Filter {
             rest_of_array(self.tables.iter_mut(), offset, |table| table.slots.len())
                 .ok_or(ChunkError::Misfit)?;
         let place = table.slots[start..].get_mut(..bytes.len()).ok_or(ChunkError::Misfit)?;
-        // The empty parts of a large table stay untouched, and so take no memory.
-        for (page, bytes) in place.chunks_mut(PAGE_BYTES).zip(bytes.chunks(PAGE_BYTES)) {
-            let arriving = count_used(bytes);
-            if arriving > 0 {
-                claim_page(&mut page[0]);
-            }
-            let leaving = if table.used == 0 { 0 } else { count_used(page) };
-            if arriving + leaving > 0 {
-                page.copy_from_slice(bytes);
-                table.used = table.used - leaving + arriving;
-            }
-        }
+        pages::copy(place, bytes, |old, new| {
+            table.used = table.used - count_used(old) + count_used(new)
+        });
         Ok(())
     }
 }

@@ -19,6 +19,7 @@ pub use table::Print;
 
 use super::batch::{self, BATCH, Subset};
 use super::memory::{self, Budget, FieldTooLong, OutOfMemory};
+use super::pages;
 use super::stored::Stored;
 use arrayvec::ArrayVec;
 use std::mem;
@@ -154,8 +155,7 @@ impl Filter {
     pub fn prepare(&mut self, prints: &[Print]) {
         let (size, newest) = (self.bucket_size(), &mut self.tables[self.tables.len() - 1]);
         prints.iter().for_each(|&print| newest.prefetch(print, size));
-        // Until there are a few items for each page, many land on one that is still untouched.
-        if newest.slots.len() >= 1 << 20 && newest.used < newest.slots.len() as u64 / 1024 {
+        if pages::are_untouched(newest.slots.len(), newest.used) {
             prints.iter().for_each(|&print| newest.claim_page(print, size));
         }
         let full = batch::select(batch::first(prints.len()), |item| {

@@ -1,6 +1,6 @@
 //! One sub-filter: a power of two of buckets, each of one-byte slots in which 0 means empty.
 
-use crate::structures::murmur::hash64;
+use crate::structures::hash::murmur64;
 use crate::structures::simd::{claim_page, prefetch};
 use std::mem;
 
@@ -16,7 +16,7 @@ pub struct Print {
 impl Print {
     #[inline(always)]
     pub fn of(item: &[u8]) -> Self {
-        let hash = hash64(item, 0);
+        let hash = murmur64(item, 0);
         Self { fingerprint: (hash % 255) as u8 + 1, bucket: hash }
     }
 

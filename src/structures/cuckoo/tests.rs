@@ -1,6 +1,6 @@
 use super::table::count_used;
 use super::*;
-use crate::structures::chunked::{Chunked, Partial};
+use crate::structures::chunked::{Chunk, Chunked, Partial};
 use crate::structures::grid::skewed_stream;
 use crate::structures::memory::{AtMost, Unlimited};
 use crate::structures::stored::{check_codec, to_flat};
@@ -132,11 +132,11 @@ fn a_large_filter_is_compacted_a_slice_at_a_time() {
 fn chunks_that_come_twice_are_counted_once() {
     let mut filter = empty(64, 2, 2);
     (0..300).for_each(|id| add(&mut filter, print(id)).unwrap());
-    let (mut cursor, header) = filter.header();
+    let Chunk { mut cursor, head: header, .. } = filter.header();
     let mut partial = Partial::<Filter>::new(&header, &Unlimited).unwrap();
-    while let Some((next, chunk)) = filter.chunk_after(cursor).unwrap() {
+    while let Some(Chunk { cursor: next, body: chunk, .. }) = filter.chunk_after(cursor).unwrap() {
         partial.load(next, &vec![9; chunk.len()]).unwrap();
-        partial.load(next, &chunk).unwrap();
+        partial.load(next, chunk).unwrap();
         cursor = next;
     }
     assert_eq!(to_flat(&partial.take_if_complete().unwrap()), to_flat(&filter));

@@ -3,6 +3,7 @@
 
 use super::registers::{Change, Registers, highest_rank, of_rank};
 use crate::structures::batch::{Subset, members};
+use crate::structures::simd;
 use libm::{expm1, ldexp, sqrt};
 
 /// A chance of 1 over all registers.
@@ -83,19 +84,7 @@ pub struct Histogram {
 
 impl Histogram {
     pub fn of(registers: &Registers) -> Self {
-        // Neighbours are often equal; separate tables keep their increments from queueing up. The
-        // padding keeps the CPU from confusing addresses that are 4 KiB apart.
-        let mut tables = [[0; 256 + 16]; 8];
-        for word in registers.as_bytes().as_chunks::<8>().0 {
-            tables
-                .iter_mut()
-                .zip(word)
-                .for_each(|(table, &register)| table[usize::from(register)] += 1);
-        }
-        Self {
-            model: Model::of(registers),
-            counts: std::array::from_fn(|value| tables.iter().map(|table| table[value]).sum()),
-        }
+        Self { model: Model::of(registers), counts: simd::count_values(registers.as_bytes()) }
     }
 
     fn entries(&self) -> impl Iterator<Item = (u8, u32)> {
@@ -179,11 +168,14 @@ impl Histogram {
     /// How far a register of each value pulls the maximum-likelihood estimate from `items`.
     pub fn influence(&self, items: f64) -> [f64; 256] {
         let (mut scores, mut information) = ([0.0; 256], f64::MIN_POSITIVE);
+        let mut terms = [None; 64];
+        let mut term_of = |rank: usize| {
+            let x = self.model.expected(items, self.model.chance_of(rank as u8) as f64);
+            *terms[rank].get_or_insert_with(|| seen_term(x, expm1(x)))
+        };
         for (register, count) in self.entries() {
             let unseen = self.model.expected(items, self.model.chance_of_change(register) as f64);
-            let expected = members(self.model.seen_ranks(register))
-                .map(|rank| self.model.expected(items, self.model.chance_of(rank as u8) as f64));
-            let terms = expected.map(|x| seen_term(x, expm1(x)));
+            let terms = members(self.model.seen_ranks(register)).map(&mut term_of);
             let (score, fall) =
                 terms.fold((-unseen, unseen), |sum, term| (sum.0 + term.0, sum.1 + term.1));
             scores[usize::from(register)] = score;

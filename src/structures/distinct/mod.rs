@@ -13,16 +13,17 @@ mod tokens;
 mod union;
 
 pub use overlap::Overlap;
-pub use stock::{STOCK_PRECISION, StockError};
+pub use stock::{STOCK_PRECISION, StockError, stock_count};
 pub use union::Union;
 
 use super::batch::BATCH;
+use super::hash::murmur64;
 use super::memory::{Defragmenter, footprint};
-use super::murmur;
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use arrayvec::ArrayVec;
-use estimate::Running;
+use estimate::{Histogram, Running};
 use registers::Registers;
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use tokens::Tokens;
 
@@ -31,8 +32,18 @@ pub const PRECISIONS: RangeInclusive<u8> = 10..=18;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Counter {
-    Exact { precision: u8, tokens: Tokens },
-    Sketch { registers: Registers, running: Running },
+    Exact {
+        precision: u8,
+        tokens: Tokens,
+    },
+    /// Boxed, so that the many small counters stay small.
+    Sketch(Box<Sketch>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sketch {
+    registers: Registers,
+    running: Running,
 }
 
 impl Default for Counter {
@@ -51,7 +62,7 @@ impl Counter {
     pub fn add(&mut self, items: &[&[u8]]) -> bool {
         // Hashing them all first keeps a mispredicted register from stalling the hashes.
         let mut hashes = ArrayVec::<_, BATCH>::new();
-        items.iter().for_each(|item| hashes.push(murmur::hash64(item, 0xadc8_3b19)));
+        items.iter().for_each(|item| hashes.push(murmur64(item, 0xadc8_3b19)));
         self.add_hashes(&hashes)
     }
 
@@ -69,7 +80,8 @@ impl Counter {
                 );
             }
         }
-        if let Self::Sketch { registers, running } = self {
+        if let Self::Sketch(sketch) = self {
+            let Sketch { registers, running } = &mut **sketch;
             for &hash in hashes {
                 if let Some(change) = registers.add(hash) {
                     running.record(registers, change);
@@ -81,49 +93,56 @@ impl Counter {
     }
 
     fn sketch(registers: Registers, estimate: f64) -> Self {
-        Self::Sketch { running: Running::new(&registers.histogram(), estimate), registers }
+        Self::with_histogram(&registers.histogram(), registers, estimate)
+    }
+
+    fn with_histogram(histogram: &Histogram, registers: Registers, estimate: f64) -> Self {
+        Self::Sketch(Box::new(Sketch { running: Running::new(histogram, estimate), registers }))
     }
 
     /// A sketch whose running estimate starts from what its registers say.
     fn estimated(registers: Registers) -> Self {
         let histogram = registers.histogram();
-        Self::Sketch { running: Running::new(&histogram, histogram.estimate()), registers }
+        Self::with_histogram(&histogram, registers, histogram.estimate())
     }
 
     pub fn count(&self) -> u64 {
         match self {
             Self::Exact { tokens, .. } => tokens.len() as u64,
-            Self::Sketch { running, .. } => running.estimate.round() as u64,
+            Self::Sketch(sketch) => sketch.running.estimate.round() as u64,
         }
     }
 
     pub fn precision(&self) -> u8 {
         match self {
             Self::Exact { precision, .. } => *precision,
-            Self::Sketch { registers, .. } => registers.precision(),
+            Self::Sketch(sketch) => sketch.registers.precision(),
         }
     }
 
     /// Whether a stock PF string went into it, which leaves it with stock's accuracy.
     pub fn is_stock_grade(&self) -> bool {
-        matches!(self, Self::Sketch { registers, .. } if !registers.has_history())
+        matches!(self, Self::Sketch(sketch) if !sketch.registers.has_history())
     }
 
     /// Whether the two have seen the same, as far as either can tell.
     pub fn has_state_of(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Sketch { registers, .. }, Self::Sketch { registers: others, .. }) => {
-                registers == others
-            }
+            (Self::Sketch(mine), Self::Sketch(theirs)) => mine.registers == theirs.registers,
             _ => self == other,
         }
     }
 
     /// Its registers at a precision no higher than its own.
-    fn registers_at(&self, precision: u8) -> Registers {
+    fn registers_at(&self, precision: u8) -> Cow<'_, Registers> {
         match self {
-            Self::Exact { tokens, .. } => Registers::from_hashes(precision, tokens.hashes()),
-            Self::Sketch { registers, .. } => registers.folded(precision),
+            Self::Exact { tokens, .. } => {
+                Cow::Owned(Registers::from_hashes(precision, tokens.hashes()))
+            }
+            Self::Sketch(sketch) if sketch.registers.precision() == precision => {
+                Cow::Borrowed(&sketch.registers)
+            }
+            Self::Sketch(sketch) => Cow::Owned(sketch.registers.folded(precision)),
         }
     }
 }
@@ -140,9 +159,10 @@ impl Stored for Counter {
         match self {
             Self::Exact { tokens, .. } => {
                 out.unsigned(EXACT);
-                out.bytes(&tokens.to_bytes());
+                out.bytes(tokens.as_bytes());
             }
-            Self::Sketch { registers, running } => {
+            Self::Sketch(sketch) => {
+                let Sketch { registers, running } = &**sketch;
                 out.unsigned(if registers.has_history() { SKETCH } else { STOCK_GRADE_SKETCH });
                 out.bytes(registers.as_bytes());
                 out.double(running.estimate);
@@ -166,20 +186,20 @@ impl Stored for Counter {
         let histogram = registers.histogram();
         require(histogram.is_possible(), "a register has an impossible value")?;
         require(estimate.is_finite() && estimate >= 0.0, "the estimate is out of range")?;
-        Ok(Self::Sketch { running: Running::new(&histogram, estimate), registers })
+        Ok(Self::with_histogram(&histogram, registers, estimate))
     }
 
     fn heap_bytes(&self) -> usize {
         match self {
-            Self::Exact { tokens, .. } => footprint(&tokens.0),
-            Self::Sketch { registers, .. } => footprint(&registers.bytes),
+            Self::Exact { tokens, .. } => tokens.heap_bytes(),
+            Self::Sketch(sketch) => size_of::<Sketch>() + footprint(&sketch.registers.bytes),
         }
     }
 
     fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
         match self {
-            Self::Exact { tokens, .. } => defragmenter.relocate(&mut tokens.0),
-            Self::Sketch { registers, .. } => defragmenter.relocate(&mut registers.bytes),
+            Self::Exact { tokens, .. } => tokens.defragment(defragmenter),
+            Self::Sketch(sketch) => defragmenter.relocate(&mut sketch.registers.bytes),
         }
     }
 }

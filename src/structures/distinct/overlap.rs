@@ -50,7 +50,7 @@ fn estimate(a: &Counter, b: &Counter, union: &Counter) -> (f64, f64) {
     let parts = [a, b, union].map(|counter| {
         let mut registers = counter.registers_at(union.precision());
         if union.is_stock_grade() {
-            registers.forget_history();
+            registers.to_mut().forget_history();
         }
         let histogram = registers.histogram();
         let items = histogram.most_likely();
@@ -59,11 +59,17 @@ fn estimate(a: &Counter, b: &Counter, union: &Counter) -> (f64, f64) {
     let [(a, in_a, pull_a, _), (b, in_b, pull_b, _), (union, in_union, pull_union, step)] = parts;
     let intersection = (in_a + in_b - in_union).max(0.0);
 
-    let registers = a.as_bytes().iter().zip(b.as_bytes()).zip(union.as_bytes());
-    let pulls = registers.map(|((&a, &b), &union)| {
-        pull_a[usize::from(a)] + pull_b[usize::from(b)] - pull_union[usize::from(union)]
-    });
-    let variance: f64 = pulls.map(|pull| pull * pull).sum();
+    let [a, b, union] = [&a, &b, &union].map(|registers| registers.as_bytes().as_chunks::<4>().0);
+    // Four sums, so that each addition need not wait for the last.
+    let mut squares = [0.0; 4];
+    for ((a, b), union) in a.iter().zip(b).zip(union) {
+        for (lane, sum) in squares.iter_mut().enumerate() {
+            let pull = pull_a[usize::from(a[lane])] + pull_b[usize::from(b[lane])]
+                - pull_union[usize::from(union[lane])];
+            *sum += pull * pull;
+        }
+    }
+    let variance: f64 = squares.iter().sum();
     // That variance treats the sets' sizes as random too, which adds the intersection's own.
     let variance = (variance - intersection).max(variance / 10.0);
     // A few items may have changed no register of the other counter, and so left no trace above.

@@ -120,12 +120,9 @@ impl Registers {
         }
     }
 
-    /// What the same items would have made at a precision no higher than this.
+    /// What the same items would have made at a lower precision.
     pub fn folded(&self, precision: u8) -> Self {
         let dropped = self.precision() - precision;
-        if dropped == 0 {
-            return self.clone();
-        }
         let (first, others) = self.bytes.split_at(1 << precision);
         let mut bytes: Vec<_> = first
             .iter()

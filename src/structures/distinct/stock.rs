@@ -6,10 +6,13 @@
 
 use super::Counter;
 use super::registers::{Registers, highest_rank, of_rank};
+use crate::structures::simd;
+use fearless_simd::dispatch;
 
 pub const STOCK_PRECISION: u8 = 14;
 
 const REGISTERS: usize = 1 << STOCK_PRECISION;
+const DENSE_BYTES: usize = REGISTERS * 6 / 8;
 const MAX_RANK: u8 = 65 - STOCK_PRECISION;
 
 /// The header of a dense string whose cached count is marked as stale.
@@ -27,16 +30,32 @@ pub enum StockError {
     TooCoarse(u8),
 }
 
+enum Encoding {
+    Dense,
+    Sparse,
+}
+
+/// The encoding, the cached count unless it is stale, and the registers.
+fn split(string: &[u8]) -> Result<(Encoding, Option<u64>, &[u8]), StockError> {
+    let (header, body) = string.split_first_chunk::<16>().ok_or(StockError::NotACounter)?;
+    let encoding = match header {
+        [b'H', b'Y', b'L', b'L', 0, ..] if body.len() == DENSE_BYTES => Encoding::Dense,
+        [b'H', b'Y', b'L', b'L', 1, ..] => Encoding::Sparse,
+        _ => return Err(StockError::NotACounter),
+    };
+    Ok((encoding, i64::from_le_bytes(header.as_chunks().0[1]).try_into().ok(), body))
+}
+
+/// What `PFCOUNT` would say, which believes the count that it cached.
+pub fn stock_count(string: &[u8]) -> Result<u64, StockError> {
+    split(string)?.1.map_or_else(|| Ok(Counter::from_stock(string)?.count()), Ok)
+}
+
 impl Counter {
     pub fn from_stock(string: &[u8]) -> Result<Self, StockError> {
-        let mut ranks = match string.split_first_chunk::<16>() {
-            Some(([b'H', b'Y', b'L', b'L', 0, ..], body)) if body.len() == REGISTERS * 6 / 8 => {
-                read_dense(body)
-            }
-            Some(([b'H', b'Y', b'L', b'L', 1, ..], body)) => {
-                read_sparse(body).ok_or(StockError::Corrupt)?
-            }
-            _ => return Err(StockError::NotACounter),
+        let mut ranks = match split(string)? {
+            (Encoding::Dense, _, body) => read_dense(body),
+            (Encoding::Sparse, _, body) => read_sparse(body).ok_or(StockError::Corrupt)?,
         };
         match ranks.iter().copied().fold(0, u8::max) {
             0 => Ok(Self::default()),
@@ -53,12 +72,17 @@ impl Counter {
             return Err(StockError::TooCoarse(self.precision()));
         }
         let mut string = DENSE_HEADER.to_vec();
-        for four in self.registers_at(STOCK_PRECISION).as_bytes().as_chunks::<4>().0 {
-            let packed = four
-                .iter()
-                .rfold(0, |packed, &register| packed << 6 | u32::from(highest_rank(register)));
-            string.extend(&packed.to_le_bytes()[..3]);
-        }
+        string.resize(DENSE_HEADER.len() + DENSE_BYTES, 0);
+        let registers = self.registers_at(STOCK_PRECISION);
+        let pairs = string[DENSE_HEADER.len()..]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(registers.as_bytes().as_chunks().0);
+        dispatch!(simd::level(), _ => pairs.for_each(|(packed, four): (&mut [u8; 3], &[u8; 4])| {
+            let [a, b, c, d] = four.map(highest_rank);
+            *packed = [a | b << 6, b >> 2 | c << 4, c >> 4 | d << 2];
+        }));
         Ok(string)
     }
 }

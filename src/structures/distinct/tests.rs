@@ -24,7 +24,7 @@ fn as_stock(counter: &Counter) -> Counter {
 }
 
 fn from_registers_alone(counter: &Counter) -> Counter {
-    Counter::estimated(counter.registers_at(counter.precision()))
+    Counter::estimated(counter.registers_at(counter.precision()).into_owned())
 }
 
 /// Checks relative errors against a bound on their RMS, and their mean against zero.
@@ -50,7 +50,7 @@ fn small_counts_are_exact_at_about_four_bytes_an_item() {
     for items in [100, 1000, 2000] {
         assert!(counter(14, 0..items).heap_bytes() as f64 <= 4.5 * items as f64);
     }
-    assert_eq!(counter(14, 0..100_000).heap_bytes(), 16_384);
+    assert_eq!(counter(14, 0..100_000).heap_bytes(), 16_384 + size_of::<Sketch>());
 }
 
 #[test]

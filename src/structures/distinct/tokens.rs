@@ -6,8 +6,9 @@
 //! if bits 18..31 are zero   | 1 | trailing zeros of bits 31..64 | bits 0..18 of the hash |
 //! ```
 
-use crate::structures::memory::roomy_capacity;
+use crate::structures::memory::{Defragmenter, allocation_size, roomy_capacity};
 use crate::structures::stored::{DecodeError, require};
+use smallvec::SmallVec;
 
 const ESCAPE: u32 = 1 << 31;
 const INDEX_BITS: u32 = 18;
@@ -20,7 +21,7 @@ pub fn limit(precision: u8) -> usize {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tokens(pub(super) Vec<u32>);
+pub struct Tokens(pub(super) SmallVec<[u32; 4]>);
 
 fn token_of(hash: u64) -> u32 {
     let low = hash as u32 & !ESCAPE;
@@ -56,7 +57,7 @@ impl Tokens {
     }
 
     pub fn absorb(&mut self, other: &Self) {
-        self.0.extend(&other.0);
+        self.0.extend_from_slice(&other.0);
         // The stable sort merges the two runs in one pass.
         self.0.sort();
         self.0.dedup();
@@ -66,13 +67,27 @@ impl Tokens {
         self.0.iter().copied().map(hash_of)
     }
 
-    pub fn to_bytes(&self) -> Vec<u8> {
-        self.0.iter().flat_map(|token| token.to_le_bytes()).collect()
+    #[inline]
+    pub fn heap_bytes(&self) -> usize {
+        if self.0.spilled() { allocation_size(4 * self.0.capacity()) } else { 0 }
+    }
+
+    pub fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        if self.0.spilled() {
+            let mut tokens = std::mem::take(&mut self.0).into_vec();
+            defragmenter.relocate(&mut tokens);
+            self.0 = tokens.into();
+        }
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
         let (words, tail) = bytes.as_chunks();
-        let tokens: Vec<_> = words.iter().copied().map(u32::from_le_bytes).collect();
+        let mut tokens = SmallVec::with_capacity(words.len());
+        tokens.extend(words.iter().copied().map(u32::from_le_bytes));
         require(
             tail.is_empty() && tokens.iter().all(|&token| token_of(hash_of(token)) == token),
             "a token is malformed",

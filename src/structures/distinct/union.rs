@@ -41,11 +41,12 @@ impl Union {
                         State::Mixed(Registers::from_hashes(precision, mine.hashes()))
                     }
                 }
-                (State::Exact(mine), Counter::Sketch { running, .. }) if mine.len() == 0 => {
-                    State::Lone(counter.registers_at(precision), running.estimate)
-                }
-                (State::Exact(mine), Counter::Sketch { .. }) => {
-                    let mut registers = counter.registers_at(precision);
+                (State::Exact(mine), Counter::Sketch(sketch)) if mine.len() == 0 => State::Lone(
+                    counter.registers_at(precision).into_owned(),
+                    sketch.running.estimate,
+                ),
+                (State::Exact(mine), Counter::Sketch(_)) => {
+                    let mut registers = counter.registers_at(precision).into_owned();
                     registers.extend(mine.hashes());
                     State::Mixed(registers)
                 }
@@ -58,12 +59,7 @@ impl Union {
                     let mut mine = lowered(mine);
                     match counter {
                         Counter::Exact { tokens, .. } => mine.extend(tokens.hashes()),
-                        Counter::Sketch { registers, .. } if registers.precision() == precision => {
-                            mine.absorb(registers)
-                        }
-                        Counter::Sketch { registers, .. } => {
-                            mine.absorb(&registers.folded(precision))
-                        }
+                        Counter::Sketch(_) => mine.absorb(&counter.registers_at(precision)),
                     }
                     State::Mixed(mine)
                 }

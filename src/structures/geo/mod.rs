@@ -29,7 +29,8 @@ pub use search::{Hit, Order, Query};
 pub use shape::Shape;
 pub use sphere::Position;
 
-use super::memory::{Budget, Defragmenter, OutOfMemory, allocation_size};
+use super::batch::Short;
+use super::memory::{Defragmenter, allocation_size};
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use members::{Id, Members};
 use record::{NEVER, Placement, Record};
@@ -40,6 +41,9 @@ pub const MAX_MEMBERS: usize = Id::MAX as usize;
 /// What a member takes besides its name: at least, and with a lifetime and the most padding.
 pub const MIN_MEMBER_BYTES: usize = 28;
 const MAX_MEMBER_BYTES: usize = 128;
+
+/// An index of up to this many members is taken to be in the CPU's caches.
+const MOST_CACHED: usize = if cfg!(test) { 100 } else { 100_000 };
 
 /// The defragmenter cannot be interrupted, so larger indexes are left as they lie.
 const MAX_DEFRAGMENTED_BYTES: usize = 4 << 20;
@@ -83,14 +87,8 @@ impl Index {
         placement.is_live(now_ms).then_some(placement.cell)
     }
 
-    /// Asks for the memory that `names` would take if all of them were new.
-    pub fn admit<'a>(
-        &self,
-        names: impl Iterator<Item = &'a [u8]>,
-        budget: &dyn Budget,
-    ) -> Result<(), OutOfMemory> {
-        let extra = names.map(|name| MAX_MEMBER_BYTES + allocation_size(name.len())).sum();
-        budget.admit(self.heap_bytes(), extra)
+    pub fn has_lifetimes(&self) -> bool {
+        self.by_deadline.rank(NEVER) > 0
     }
 
     /// Passes each record to `change`, having started to load what placing it will touch.
@@ -100,8 +98,11 @@ impl Index {
         mut change: impl FnMut(&mut Self, Record<'a>),
     ) {
         for group in records.chunks(LOOKAHEAD) {
-            self.by_name.prefetch(group.iter().map(|record| hash(record.name)));
-            self.by_cell.prefetch(group.iter().filter_map(|record| Some(record.placement?.cell.0)));
+            if group.len() > 1 && self.members.len() > MOST_CACHED {
+                self.by_name.prefetch(group.iter().map(|record| hash(record.name)));
+                self.by_cell
+                    .prefetch(group.iter().filter_map(|record| Some(record.placement?.cell.0)));
+            }
             group.iter().for_each(|&record| change(self, record));
         }
     }
@@ -233,6 +234,11 @@ impl Index {
     }
 }
 
+/// The most that a new member of this name takes.
+pub fn most_bytes_for(name: &[u8]) -> usize {
+    MAX_MEMBER_BYTES + allocation_size(name.len())
+}
+
 fn hash(name: &[u8]) -> u32 {
     let hash = xxhash_rust::xxh3::xxh3_64(name) as u32;
     // In tests, collisions are the rule.
@@ -260,7 +266,10 @@ impl Stored for Index {
         let (mut index, len) = (Self::default(), input.narrow::<Id>()? as usize);
         require(len > 0, "an index is empty")?;
         while index.members.len() < len {
-            for Record { name, placement } in record::unpack(&input.bytes()?)? {
+            let (piece, mut records);
+            (piece, records) = (input.bytes()?, Short::new());
+            record::unpack(&piece, &mut records)?;
+            for &Record { name, placement } in &records {
                 require(index.members.len() < len, "an index has more members than it says")?;
                 require(index.find(name).is_none(), "a member is there twice")?;
                 let placement =

@@ -6,6 +6,7 @@
 //! ```
 
 use super::grid::Cell;
+use crate::structures::batch::Short;
 use crate::structures::stored::{DecodeError, TRUNCATED, require, take};
 
 pub const MAX_NAME_BYTES: usize = u16::MAX as usize;
@@ -80,10 +81,9 @@ pub fn pack<'a>(records: impl Iterator<Item = Record<'a>>, mut send: impl FnMut(
 }
 
 /// Reads an untrusted piece.
-pub fn unpack(mut piece: &[u8]) -> Result<Vec<Record<'_>>, DecodeError> {
+pub fn unpack<'a>(mut piece: &'a [u8], records: &mut Short<Record<'a>>) -> Result<(), DecodeError> {
     require(take(&mut piece)? == [VERSION], "its records have an unknown version")?;
     require(!piece.is_empty(), "a piece has no records")?;
-    let mut records = Vec::new();
     while !piece.is_empty() {
         let packed = take(&mut piece)?;
         let placement = (packed != REMOVED).then(|| Placement::unpack(&packed));
@@ -93,5 +93,5 @@ pub fn unpack(mut piece: &[u8]) -> Result<Vec<Record<'_>>, DecodeError> {
         let len = u16::from_le_bytes(take(&mut piece)?);
         records.push(Record { name: piece.split_off(..len.into()).ok_or(TRUNCATED)?, placement });
     }
-    Ok(records)
+    Ok(())
 }

@@ -8,14 +8,11 @@ mod tests;
 pub use skew::{Load, Report, Survey};
 
 use arrayvec::ArrayVec;
-use bitvec::prelude::{BitArr, Lsb0};
 use crc16::{State, XMODEM};
 use memchr::memchr;
 use std::sync::LazyLock;
 
 pub const SLOTS: u16 = 16_384;
-
-pub type SlotSet = BitArr!(for SLOTS as usize, in u64, Lsb0);
 
 /// What lies between the first `{` and the next `}`, unless that is nothing.
 pub fn hash_tag(key: &[u8]) -> Option<&[u8]> {

@@ -4,6 +4,7 @@
 //! Replicas repeat this arithmetic, so it is as frozen as a stored format.
 
 use super::Cell;
+use crate::structures::hash::split_mix;
 use std::hint::select_unpredictable;
 
 /// Chances are tabulated for counts below this.
@@ -23,21 +24,13 @@ pub struct Draws(u64);
 impl Draws {
     #[inline(always)]
     pub fn new(clock: u32, fingerprint: u32) -> Self {
-        Self::seeded(u64::from(clock) << 32 | u64::from(fingerprint))
-    }
-
-    /// Scatters a seed as SplitMix64 does, so that close seeds give unrelated draws.
-    #[inline(always)]
-    fn seeded(seed: u64) -> Self {
-        let mixed = (seed ^ (seed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        Self(mixed ^ (mixed >> 31))
+        Self(split_mix(u64::from(clock) << 32 | u64::from(fingerprint)))
     }
 
     /// Draws of its own for one cell.
     #[inline(always)]
     pub fn fork(&mut self) -> Self {
-        Self::seeded(self.next())
+        Self(split_mix(self.next()))
     }
 
     #[inline(always)]

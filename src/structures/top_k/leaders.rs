@@ -1,6 +1,8 @@
 //! The listed items: a binary min-heap on their counts, in which an unused entry has count 0.
-//! Each field has an array of its own, so that fingerprints are searched with vector instructions.
+//! Each field has an array of its own, so that a short list's fingerprints are searched with vector
+//! instructions.
 
+use super::chains::Chains;
 use crate::structures::batch::{self, BATCH};
 use crate::structures::memory::{
     self, Defragmenter, OutOfMemory, Unlimited, allocation_size, footprint,
@@ -11,7 +13,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u32x16};
 use std::cmp::Reverse;
 
-/// The size of an entry, saved or in memory.
+/// The size of an entry when saved, and in a short list.
 pub const ENTRY_BYTES: usize = 24;
 
 /// The 32-bit words of a saved entry that have a meaning. RedisBloom ignores the rest, and the last.
@@ -19,6 +21,9 @@ const FINGERPRINT: usize = 0;
 const LENGTH: usize = 1;
 const COUNT: usize = 4;
 const CLOCK: usize = 5;
+
+/// A list up to this length is quicker to search whole than to keep a hash table of.
+const LONGEST_SEARCHED: usize = if cfg!(test) { 40 } else { 1024 };
 
 type Item = Box<[u8]>;
 
@@ -29,6 +34,8 @@ pub struct Leaders {
     /// `None` exactly where the count is 0.
     items: Vec<Option<Item>>,
     item_bytes: usize,
+    /// Of the entries in use, if the list is long.
+    chains: Option<Box<Chains>>,
 }
 
 impl Leaders {
@@ -38,7 +45,12 @@ impl Leaders {
             counts: memory::zeroed(k, 0, &Unlimited)?,
             items: memory::zeroed(k, 0, &Unlimited)?,
             item_bytes: 0,
+            chains: (k > LONGEST_SEARCHED).then(|| Chains::new(k).map(Box::new)).transpose()?,
         })
+    }
+
+    pub fn bytes_for(k: usize) -> usize {
+        k * (ENTRY_BYTES + if k > LONGEST_SEARCHED { Chains::ENTRY_BYTES } else { 0 })
     }
 
     pub fn k(&self) -> usize {
@@ -52,6 +64,11 @@ impl Leaders {
 
     pub fn find(&self, item: &[u8], fingerprint: u32) -> Option<usize> {
         let is_it = |&entry: &usize| self.items[entry].as_deref() == Some(item);
+        if let Some(chains) = &self.chains {
+            let is_it = |entry: &usize| self.fingerprints[*entry] == fingerprint && is_it(entry);
+            // A list from RedisBloom may hold an item twice.
+            return chains.candidates(fingerprint).filter(is_it).min();
+        }
         // Where a search ends cannot be predicted, so it branches only once in 64 entries.
         let (blocks, rest) = self.fingerprints.as_chunks::<16>();
         dispatch!(simd::level(), simd => {
@@ -89,9 +106,25 @@ impl Leaders {
     }
 
     fn put(&mut self, entry: usize, item: Item, fingerprint: u32) -> Option<Item> {
+        self.with_chains([entry], Chains::unlink);
         self.fingerprints[entry] = fingerprint;
         self.item_bytes += allocation_size(item.len());
-        self.items[entry].replace(item).inspect(|old| self.item_bytes -= allocation_size(old.len()))
+        let old = self.items[entry].replace(item);
+        self.with_chains([entry], Chains::link);
+        old.inspect(|old| self.item_bytes -= allocation_size(old.len()))
+    }
+
+    #[inline(always)]
+    fn with_chains<const N: usize>(
+        &mut self,
+        entries: [usize; N],
+        change: impl Fn(&mut Chains, usize, u32),
+    ) {
+        if let Some(chains) = &mut self.chains {
+            for entry in entries.into_iter().filter(|&entry| self.items[entry].is_some()) {
+                change(chains, entry, self.fingerprints[entry]);
+            }
+        }
     }
 
     /// Moves a changed entry to its place. The order of ties shows in replies, so it is
@@ -115,9 +148,11 @@ impl Leaders {
     /// Returns `to`.
     #[inline]
     fn swap(&mut self, from: usize, to: usize) -> usize {
+        self.with_chains([from, to], Chains::unlink);
         self.fingerprints.swap(from, to);
         self.counts.swap(from, to);
         self.items.swap(from, to);
+        self.with_chains([from, to], Chains::link);
         to
     }
 
@@ -141,7 +176,13 @@ impl Leaders {
         }
         entries[0][CLOCK] = clock.to_le_bytes();
         out.bytes(entries.as_flattened().as_flattened());
-        items().for_each(|item| out.bytes(&[item, b"\0"].concat()));
+        let mut text = Vec::new();
+        for item in items() {
+            text.clear();
+            text.extend(item);
+            text.push(0);
+            out.bytes(&text);
+        }
     }
 
     /// Gives the clock too. RedisBloom does not keep the heap in order, so that is not required.
@@ -169,12 +210,14 @@ impl Leaders {
             + footprint(&self.counts)
             + footprint(&self.items)
             + self.item_bytes
+            + self.chains.as_ref().map_or(0, |chains| size_of::<Chains>() + chains.heap_bytes())
     }
 
     pub fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
         defragmenter.relocate(&mut self.fingerprints);
         defragmenter.relocate(&mut self.counts);
         defragmenter.relocate(&mut self.items);
+        self.chains.iter_mut().for_each(|chains| chains.defragment(defragmenter));
         self.items.iter_mut().flatten().for_each(|item| defragmenter.relocate_slice(item));
     }
 }

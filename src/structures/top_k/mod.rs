@@ -1,14 +1,15 @@
 //! The most frequent items of a stream: Gong and others, "HeavyKeeper". Each cell of a grid counts
 //! one fingerprint, and other items wear that count down. A heap lists the `k` largest estimates.
 
+mod chains;
 mod decay;
 mod leaders;
 #[cfg(test)]
 mod tests;
 
 use super::grid::{Grid, GridError};
+use super::hash::murmur32;
 use super::memory::{Budget, Defragmenter};
-use super::murmur::hash32;
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use decay::{Decay, Draws};
 use leaders::Leaders;
@@ -59,7 +60,7 @@ impl Cell {
 
 #[inline(always)]
 fn fingerprint(item: &[u8]) -> u32 {
-    hash32(item, 1919)
+    murmur32(item, 1919)
 }
 
 pub fn is_decay(decay: f64) -> bool {
@@ -73,9 +74,8 @@ impl TopK {
         decay: f64,
         budget: &dyn Budget,
     ) -> Result<Self, GridError> {
-        let list_bytes = k as usize * leaders::ENTRY_BYTES;
-        let cells = Grid::new(width.into(), depth.into(), list_bytes, budget)?;
-        budget.admit_field(list_bytes)?;
+        let cells = Grid::new(width.into(), depth.into(), Leaders::bytes_for(k as usize), budget)?;
+        budget.admit_field(k as usize * leaders::ENTRY_BYTES)?;
         Ok(Self { cells, leaders: Leaders::new(k as usize)?, decay: Decay::new(decay), clock: 0 })
     }
 

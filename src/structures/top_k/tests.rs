@@ -53,6 +53,23 @@ fn batching_reloading_and_the_cpu_leave_no_trace() {
 }
 
 #[test]
+fn a_long_list_finds_what_it_holds_and_nothing_else() {
+    let (stream, _) = skewed_stream(30_000, 2000, 4);
+    let mut sketch = empty([300, 200, 3]);
+    for part in stream.chunks(3000) {
+        feed(&mut sketch, part, 100);
+        let reloaded: TopK = from_flat(&to_flat(&sketch), 0).unwrap();
+        for item in (0..2000).map(|kind| kind.to_string().into_bytes()) {
+            let copies = sketch.list().iter().filter(|(listed, _)| *listed == item).count();
+            assert_eq!(
+                [&sketch, &reloaded].map(|sketch| usize::from(sketch.is_listed(&item))),
+                [copies; 2]
+            );
+        }
+    }
+}
+
+#[test]
 fn a_persistent_newcomer_takes_a_cell_in_the_end() {
     let mut sketch = empty([1, 1, 1]);
     add(&mut sketch, &[("old", 40)]);

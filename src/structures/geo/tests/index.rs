@@ -1,7 +1,8 @@
 use super::super::record::{self, Record};
 use super::super::{Order, Outcome, Query, Shape};
 use super::*;
-use crate::structures::memory::{AtMost, Defragmenter, footprint};
+use crate::structures::geo::most_bytes_for;
+use crate::structures::memory::{Defragmenter, footprint};
 use crate::structures::stored::{Stored, Writer, check_codec, from_flat, to_flat};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -93,16 +94,9 @@ fn a_scan_returns_each_lasting_member_once_through_churn_and_reloads() {
 
 #[test]
 fn memory_is_asked_for_before_it_is_taken() {
-    let names: Vec<_> = (0..20_000).map(name).collect();
-    let admits =
-        |index: &Index, bytes| index.admit(names.iter().map(|name| &name[..]), &AtMost(bytes));
-    let full = awkward_index(&mut Rng::with_seed(3), names.len());
-    let taken = full.heap_bytes();
-    assert!(
-        admits(&Index::default(), taken).is_err()
-            && admits(&Index::default(), 3 * taken / 2).is_ok()
-    );
-    assert!(admits(&full, 2 * taken).is_err());
+    let asked: usize = (0..20_000).map(|number| most_bytes_for(&name(number))).sum();
+    let taken = awkward_index(&mut Rng::with_seed(3), 20_000).heap_bytes();
+    assert!((taken..=3 * taken / 2).contains(&asked), "{asked} for {taken}");
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Austin Appleby's public-domain MurmurHash2, on which the peers' stored formats depend.
+//! Hashes that stored formats depend on: Austin Appleby's public-domain MurmurHash2, for the peers',
+//! and SplitMix64.
 
 use fearless_simd::{Simd, u32x8};
 
@@ -47,7 +48,7 @@ impl<S: Simd> State32 for u32x8<S> {
 
 /// The 32-bit hash. Several seeds share the mixing of the item's words.
 #[inline(always)]
-pub fn hash32<H: State32>(item: &[u8], seed: H) -> H {
+pub fn murmur32<H: State32>(item: &[u8], seed: H) -> H {
     let mut hash = seed.xor(item.len() as u32);
     let (words, tail) = item.as_chunks();
     for word in words {
@@ -61,7 +62,7 @@ pub fn hash32<H: State32>(item: &[u8], seed: H) -> H {
 
 /// MurmurHash64A.
 #[inline]
-pub fn hash64(item: &[u8], seed: u64) -> u64 {
+pub fn murmur64(item: &[u8], seed: u64) -> u64 {
     const MULTIPLIER: u64 = 0xc6a4_a793_5bd1_e995;
     let fold = |value: u64| value ^ (value >> 47);
 
@@ -81,6 +82,14 @@ pub fn hash64(item: &[u8], seed: u64) -> u64 {
     fold(fold(hash).wrapping_mul(MULTIPLIER))
 }
 
+/// SplitMix64's finaliser, which gives close numbers unrelated bits.
+#[inline(always)]
+pub fn split_mix(mut value: u64) -> u64 {
+    value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    value ^ (value >> 31)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -89,12 +98,15 @@ mod tests {
     fn matches_the_reference_values() {
         let items: [&[u8]; 3] = [b"", b"abc", b"hello, world!"];
         assert_eq!(
-            items.map(|item| [0u32, 1919].map(|seed| hash32(item, seed))),
+            items.map(|item| [0u32, 1919].map(|seed| murmur32(item, seed))),
             [[0, 0x4a8566e0], [0x13577c9b, 0xd88274d7], [0xb1e60b42, 0x4b0bf6b0]]
         );
-        assert_eq!(items.map(|item| hash64(item, 0)), [0, 0x9cc9c33498a95efb, 0xd18abe154a2a9637]);
         assert_eq!(
-            items.map(|item| hash64(item, 0xc6a4a7935bd1e995)),
+            items.map(|item| murmur64(item, 0)),
+            [0, 0x9cc9c33498a95efb, 0xd18abe154a2a9637]
+        );
+        assert_eq!(
+            items.map(|item| murmur64(item, 0xc6a4a7935bd1e995)),
             [0x1ab11ea5a7b2c56e, 0xca52f3863690cd7b, 0xed5edac491776a01]
         );
     }

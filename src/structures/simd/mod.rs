@@ -1,8 +1,12 @@
 //! The vector and cache instructions that this CPU offers.
 
-use super::batch;
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+mod count;
+mod positions;
+
+pub use count::{count_ones, count_ones_of, count_values};
+pub use positions::{WINDOW_BYTES, positions};
+
+use fearless_simd::Level;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// The level to dispatch to.
@@ -31,39 +35,7 @@ pub fn name() -> &'static str {
     }
 }
 
-pub fn count_ones(bytes: &[u8]) -> u64 {
-    let (words, tail) = bytes.as_chunks();
-    let in_words: u64 = dispatch!(level(), _simd => words.iter().map(|&word| u64::from(u64::from_ne_bytes(word).count_ones())).sum());
-    in_words + tail.iter().map(|byte| u64::from(byte.count_ones())).sum::<u64>()
-}
-
-/// Where `byte` stands in `text`. It scans 64 bytes at a time, where `memchr` would start afresh
-/// after each of many close matches.
-#[inline]
-pub fn positions(byte: u8, text: &[u8]) -> impl Iterator<Item = usize> {
-    let (level, mut scanned, mut matches) = (level(), 0, 0u64);
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            while matches == 0 {
-                let rest = text.get(scanned..)?;
-                matches = match rest.first_chunk() {
-                    Some(block) => {
-                        dispatch!(level, simd => u8x64::load_array_ref(simd, block).simd_eq(byte).to_bitmask())
-                    }
-                    None => batch::select(batch::first(rest.len()), |index| rest[index] == byte),
-                };
-                scanned += 64;
-            }
-            let position = scanned - 64 + matches.trailing_zeros() as usize;
-            matches &= matches - 1;
-            Some(position)
-        },
-    )
-}
-
-/// Makes sure that the byte's page is writable. Reading an untouched page first, as any ordinary
-/// update does, costs a second page fault.
+/// Makes sure that the byte's page is writable, without reading it first.
 #[inline(always)]
 #[allow(unsafe_code)]
 pub fn claim_page(byte: &mut u8) {

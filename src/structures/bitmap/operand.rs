@@ -1,0 +1,149 @@
+//! Reading any set, whatever its form, a piece at a time.
+
+use super::{Bitmap, Packed, SHARD_BITS, SHARD_BYTES, id_in, shard_of};
+use crate::structures::simd;
+use crate::structures::stored::Stored;
+use bitvec::prelude::{BitSlice, Msb0};
+use roaring::RoaringBitmap;
+
+#[derive(Clone, Copy)]
+pub enum Piece<'a> {
+    /// In `GETBIT` order. It may stop short of the shard's end.
+    Dense(&'a [u8]),
+    Sparse(&'a RoaringBitmap),
+    /// Ascending.
+    Listed(&'a [u64]),
+}
+
+#[inline(always)]
+pub(super) fn has_bit(bytes: &[u8], position: u64) -> bool {
+    bytes.get((position / 8) as usize).is_some_and(|byte| byte & (0x80 >> (position % 8)) != 0)
+}
+
+impl Piece<'_> {
+    pub(super) fn count(self) -> u64 {
+        match self {
+            Self::Dense(bytes) => simd::count_ones(bytes),
+            Self::Sparse(ids) => ids.len(),
+            Self::Listed(ids) => ids.len() as u64,
+        }
+    }
+
+    /// The id must lie in the piece's shard.
+    #[inline]
+    pub(super) fn contains(self, id: u64) -> bool {
+        match self {
+            Self::Dense(bytes) => has_bit(bytes, id % (1 << SHARD_BITS)),
+            Self::Sparse(ids) => ids.contains(id as u32),
+            Self::Listed(ids) => ids.binary_search(&id).is_ok(),
+        }
+    }
+
+    /// False if no container of it would be smaller as runs, which the crate is slow to find out.
+    pub(super) fn may_have_runs(self) -> bool {
+        const CONTAINER_BYTES: usize = 8192;
+        let Self::Dense(bytes) = self else { return true };
+        bytes.chunks(CONTAINER_BYTES).any(|container| {
+            // Runs that start within a byte are enough to tell. Each takes 4 bytes.
+            let runs =
+                simd::count_ones_of(container, container, |byte, _| byte & !(byte >> 1) & 0x7f);
+            4 * runs <= CONTAINER_BYTES as u64
+        })
+    }
+}
+
+/// Any set, borrowed.
+#[derive(Clone, Copy)]
+pub enum Operand<'a> {
+    String(&'a [u8]),
+    Compressed(&'a Bitmap),
+    Packed(&'a Packed<'a>),
+}
+
+impl<'a> Operand<'a> {
+    pub const EMPTY: Self = Self::String(&[]);
+
+    /// The pieces from shard `first` on, in order.
+    pub(super) fn pieces(self, first: u64) -> Box<dyn Iterator<Item = (u64, Piece<'a>)> + 'a> {
+        match self {
+            Self::String(bytes) => Box::new(
+                (0..).zip(bytes.chunks(SHARD_BYTES).map(Piece::Dense)).skip(first as usize),
+            ),
+            Self::Compressed(Bitmap::Listed(ids)) => {
+                let rest = &ids[ids.partition_point(|&id| shard_of(id) < first)..];
+                let pieces = rest.chunk_by(|&left, &right| shard_of(left) == shard_of(right));
+                Box::new(pieces.map(|ids| (shard_of(ids[0]), Piece::Listed(ids))))
+            }
+            Self::Compressed(Bitmap::Sharded(shards)) => Box::new(
+                shards.pieces.range(first..).map(|(&shard, ids)| (shard, Piece::Sparse(ids))),
+            ),
+            Self::Packed(packed) => {
+                Box::new(packed.pieces().skip_while(move |&(shard, _)| shard < first))
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn piece(self, shard: u64) -> Option<Piece<'a>> {
+        match self {
+            Self::Compressed(Bitmap::Sharded(shards)) => {
+                shards.pieces.get(&shard).map(Piece::Sparse)
+            }
+            _ => self
+                .pieces(shard)
+                .next()
+                .filter(|&(found, _)| found == shard)
+                .map(|(_, piece)| piece),
+        }
+    }
+
+    #[inline]
+    pub fn contains(self, id: u64) -> bool {
+        match self {
+            Self::String(bytes) => has_bit(bytes, id),
+            Self::Compressed(Bitmap::Listed(ids)) => ids.binary_search(&id).is_ok(),
+            _ => self.piece(shard_of(id)).is_some_and(|piece| piece.contains(id)),
+        }
+    }
+
+    /// The ids from `first` on, ascending.
+    pub fn ids_from(self, first: u64) -> impl Iterator<Item = u64> + 'a {
+        self.pieces(shard_of(first)).flat_map(
+            move |(shard, piece)| -> Box<dyn Iterator<Item = u64>> {
+                let first = first.max(shard << SHARD_BITS);
+                match piece {
+                    Piece::Dense(bytes) => {
+                        let bits = BitSlice::<u8, Msb0>::from_slice(bytes)
+                            .get((first - (shard << SHARD_BITS)) as usize..);
+                        Box::new(
+                            bits.unwrap_or_default()
+                                .iter_ones()
+                                .map(move |offset| first + offset as u64),
+                        )
+                    }
+                    Piece::Sparse(ids) => {
+                        Box::new(ids.range(first as u32..).map(move |low| id_in(shard, low)))
+                    }
+                    Piece::Listed(ids) => {
+                        Box::new(ids.iter().copied().skip_while(move |&id| id < first))
+                    }
+                }
+            },
+        )
+    }
+
+    pub fn count(self) -> u64 {
+        self.pieces(0).map(|(_, piece)| piece.count()).sum()
+    }
+
+    /// About how many bytes reading it touches.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::String(bytes) => bytes.len(),
+            // A listed id may have a shard to itself.
+            Self::Compressed(Bitmap::Listed(ids)) => 40 * ids.len(),
+            Self::Compressed(bitmap) => bitmap.heap_bytes(),
+            Self::Packed(packed) => packed.bytes(),
+        }
+    }
+}

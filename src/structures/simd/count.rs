@@ -1,0 +1,150 @@
+//! Counting bits and bytes by Harley and Seal's method: vectors are added up bit by bit as in a
+//! circuit, so that only the carry out of every eight needs counting.
+
+use super::level;
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u8x16, u8x64, u64x8};
+
+type Line = [u8; 64];
+
+/// For each bit position, the three lowest binary digits of how often it was set.
+struct Adder<S: Simd>([u8x64<S>; 3]);
+
+impl<S: Simd> Adder<S> {
+    /// Adds two vectors to a digit, and gives the carry.
+    #[inline(always)]
+    fn carry(&mut self, digit: usize, a: u8x64<S>, b: u8x64<S>) -> u8x64<S> {
+        let (old, odd) = (self.0[digit], a ^ b);
+        self.0[digit] = old ^ odd;
+        (a & b) | (old & odd)
+    }
+
+    /// Adds up eight vectors for each of `groups`. `tally` is given vectors whose bits, times
+    /// their weights, add up to the same.
+    #[inline(always)]
+    fn sum<G: Copy>(
+        simd: S,
+        groups: impl Iterator<Item = G>,
+        vector: impl Fn(G, usize) -> u8x64<S>,
+        mut tally: impl FnMut(u8x64<S>, u32),
+    ) {
+        let mut adder = Self([u8x64::splat(simd, 0); 3]);
+        for group in groups {
+            let mut twos = [adder.0[0]; 4];
+            for (pair, two) in twos.iter_mut().enumerate() {
+                *two = adder.carry(0, vector(group, 2 * pair), vector(group, 2 * pair + 1));
+            }
+            let fours = [adder.carry(1, twos[0], twos[1]), adder.carry(1, twos[2], twos[3])];
+            tally(adder.carry(2, fours[0], fours[1]), 8);
+        }
+        for (digit, weight) in adder.0.into_iter().zip([1, 2, 4]) {
+            tally(digit, weight);
+        }
+    }
+}
+
+fn groups(bytes: &[u8]) -> (&[[Line; 8]], &[u8]) {
+    let groups = bytes.as_chunks::<64>().0.as_chunks().0;
+    (groups, &bytes[size_of_val(groups)..])
+}
+
+pub fn count_ones(bytes: &[u8]) -> u64 {
+    count_ones_of(bytes, bytes, |byte, _| byte)
+}
+
+/// The bits set in what `join` makes of two arrays of one length.
+#[inline(always)]
+pub fn count_ones_of(a: &[u8], b: &[u8], join: impl Fn(u8, u8) -> u8 + Copy) -> u64 {
+    let ((a_groups, a_rest), (b_groups, b_rest)) = (groups(a), groups(b));
+    dispatch!(level(), simd => {
+        let mut sums = [0; 8];
+        Adder::sum(
+            simd,
+            a_groups.iter().zip(b_groups),
+            #[inline(always)]
+            |(a, b), line| u8x64::from_fn(simd, |byte| join(a[line][byte], b[line][byte])),
+            #[inline(always)]
+            |bits, weight| {
+                for (sum, word) in sums.iter_mut().zip(bits.bitcast::<u64x8<_>>().to_array()) {
+                    *sum += u64::from(word.count_ones()) * u64::from(weight);
+                }
+            },
+        );
+        let in_rest: u32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| join(a, b).count_ones()).sum();
+        sums.iter().sum::<u64>() + u64::from(in_rest)
+    })
+}
+
+/// How often each value occurs. The length must be a multiple of 512, and the time grows with the
+/// span of the values.
+pub fn count_values(bytes: &[u8]) -> [u32; 256] {
+    dispatch!(level(), simd => count_values_with(simd, bytes))
+}
+
+#[inline(always)]
+fn count_values_with<S: Simd>(simd: S, bytes: &[u8]) -> [u32; 256] {
+    if S::u8s::LEN < 32 {
+        return count_values_one_by_one(bytes);
+    }
+    let (least, most) =
+        bytes.iter().fold((u8::MAX, 0), |(least, most), &byte| (least.min(byte), most.max(byte)));
+    let bit_for = u8x64::block_splat(u8x16::load_array(
+        simd,
+        [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0],
+    ));
+    let mut counts = [0; 256];
+    // Each pass turns eight values into the eight bits of a byte.
+    for pass in least / 8..=most / 8 {
+        let mut sums = [0; 8];
+        Adder::sum(
+            simd,
+            groups(bytes).0.iter(),
+            #[inline(always)]
+            |group, line| {
+                bit_for.swizzle_dyn_within_blocks(
+                    (u8x64::load_array_ref(simd, &group[line]) - 8 * pass).min(8),
+                )
+            },
+            #[inline(always)]
+            |bits, weight| {
+                for (bit, sum) in sums.iter_mut().enumerate() {
+                    *sum += weight * (bits & (1 << bit)).simd_eq(0).to_bitmask().count_zeros();
+                }
+            },
+        );
+        counts.as_chunks_mut().0[usize::from(pass)] = sums;
+    }
+    counts
+}
+
+fn count_values_one_by_one(bytes: &[u8]) -> [u32; 256] {
+    // Neighbours are often equal; separate tables keep their increments from queueing up. The
+    // padding keeps the CPU from confusing addresses that are 4 KiB apart.
+    let mut tables = [[0; 256 + 16]; 8];
+    for word in bytes.as_chunks::<8>().0 {
+        tables.iter_mut().zip(word).for_each(|(table, &byte)| table[usize::from(byte)] += 1);
+    }
+    std::array::from_fn(|value| tables.iter().map(|table| table[value]).sum())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::structures::simd::assert_levels_agree;
+
+    #[test]
+    fn counts_equal_those_made_one_at_a_time() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (len, values) in
+            [(0, 0..=0), (512, 255..=255), (1024, 0..=255), (1 << 18, 7..=40), (1537, 0..=255)]
+        {
+            let bytes: Vec<_> = (0..len).map(|_| random.u8(values.clone())).collect();
+            let ones: u32 = bytes.iter().map(|byte| byte.count_ones()).sum();
+            let (whole, mut counts) = (&bytes[..len / 512 * 512], [0; 256]);
+            whole.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
+            assert_levels_agree(|| {
+                assert_eq!((count_ones(&bytes), count_values(whole)), (ones.into(), counts))
+            });
+        }
+    }
+}
