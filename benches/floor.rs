@@ -177,9 +177,9 @@ unsafe extern "C" fn on_load(
                 name.as_ptr(),
                 handler,
                 c"write".as_ptr(),
-                0,
-                0,
-                0
+                1,
+                1,
+                1
             ));
         }
     }

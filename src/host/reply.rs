@@ -2,6 +2,7 @@
 
 use super::error::HostError;
 use super::{Error, c_text};
+use crate::structures::batch::Subset;
 use redis_module::raw::{REDISMODULE_CTX_FLAGS_RESP3, RedisModuleCtx};
 use std::ffi::{CStr, c_int, c_long};
 use std::marker::PhantomData;
@@ -68,14 +69,13 @@ impl Reply<'_> {
         self.integer(value.try_into().unwrap_or(i64::MAX));
     }
 
-    /// In RESP2 a double is a bulk string, which we can write several times as fast as the server.
+    /// In RESP2 a double is a bulk string, and we write a fraction faster than the server does.
     #[inline]
     pub fn double(&mut self, value: f64) {
         let knows_protocol = offered!(RedisModule_ReplyWithMap).is_some();
-        if (1e-3..1e15).contains(&value.abs()) && knows_protocol && !self.is_resp3() {
-            let mut buffer = zmij::Buffer::new();
-            let text = buffer.format_finite(value);
-            return self.bulk(text.strip_suffix(".0").unwrap_or(text));
+        let is_plain_fraction = (1e-3..1e15).contains(&value.abs()) && value != value as i64 as f64;
+        if is_plain_fraction && knows_protocol && !self.is_resp3() {
+            return self.bulk(zmij::Buffer::new().format_finite(value));
         }
         send!(self, RedisModule_ReplyWithDouble(value));
     }
@@ -104,6 +104,12 @@ impl Reply<'_> {
             Some(_) => send!(self, RedisModule_ReplyWithBool(c_int::from(value))),
             None => self.integer(value.into()),
         }
+    }
+
+    /// A boolean for each of a batch's `len` items.
+    #[inline]
+    pub fn booleans(&mut self, yes: Subset, len: usize) {
+        (0..len).for_each(|index| self.boolean(yes >> index & 1 == 1));
     }
 
     /// Opens an array whose `len` elements follow.

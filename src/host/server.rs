@@ -100,10 +100,32 @@ impl Server<'_> {
     /// Sends `command key args...` to the replicas and the AOF.
     #[inline]
     pub fn propagate(&self, command: &CStr, key: Arg, args: &[&[u8]]) {
-        let args: Short<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
-        let words: Short<_> =
-            [key].into_iter().chain(args.iter().map(OwnedString::as_arg)).collect();
-        self.propagate_words(command, &words);
+        // The server takes a vector of strings more slowly than a few buffers.
+        let Some(format) = [c"s", c"sb", c"sbb", c"sbbb", c"sbbbb"].get(args.len()) else {
+            let args: Vec<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
+            let words: Vec<_> =
+                [key].into_iter().chain(args.iter().map(OwnedString::as_arg)).collect();
+            return self.propagate_words(command, &words);
+        };
+        let [a, b, c, d] =
+            std::array::from_fn(|index| args.get(index).copied().unwrap_or_default());
+        // SAFETY: the arguments match the format, and those beyond it are not read.
+        unsafe {
+            api!(RedisModule_Replicate(
+                self.context,
+                command.as_ptr(),
+                format.as_ptr(),
+                key.0,
+                a.as_ptr(),
+                a.len(),
+                b.as_ptr(),
+                b.len(),
+                c.as_ptr(),
+                c.len(),
+                d.as_ptr(),
+                d.len()
+            ))
+        };
     }
 
     #[inline]

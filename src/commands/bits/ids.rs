@@ -2,7 +2,7 @@
 
 use super::{BitsError, operand, overwrite};
 use crate::host::{Arg, Args, Call, Reply, Result};
-use crate::structures::batch::Short;
+use crate::structures::batch::{self, BATCH, Short};
 use crate::structures::bitmap::{Bitmap, Format, Operand};
 
 #[inline]
@@ -68,7 +68,10 @@ pub fn has(call: &mut Call) -> Result {
     parse_ids(&call.args, &mut ids)?;
     let set = operand(&key)?.unwrap_or(Operand::EMPTY);
     call.reply.array(ids.len());
-    ids.iter().for_each(|&id| call.reply.boolean(set.contains(id)));
+    for ids in ids.chunks(BATCH) {
+        let present = batch::select(batch::first(ids.len()), |index| set.contains(ids[index]));
+        call.reply.booleans(present, ids.len());
+    }
     Ok(())
 }
 

@@ -73,12 +73,9 @@ pub fn insert<const ONLY_NEW: bool>(call: &mut Call) -> Result {
     let (mut prints, mut outcomes) = (ArrayVec::new(), Short::<_>::with_capacity(call.args.len()));
     Items::Listed(call.args.clone()).for_each_batch(|items| {
         cuckoo::prints(items, &mut prints);
-        filter.prepare(&prints);
-        // What is present stays so. The rest may yet be added by an earlier item of the batch.
-        let present = if ONLY_NEW { filter.contains_each(&prints) } else { 0 };
-        for (index, &print) in prints.iter().enumerate() {
-            let is_present = present >> index & 1 == 1;
-            let outcome = if is_present { Ok(false) } else { put(filter, print, ONLY_NEW, server) };
+        filter.prepare(&prints, ONLY_NEW);
+        for &print in &prints {
+            let outcome = put(filter, print, ONLY_NEW, server);
             match outcome {
                 Ok(added) if ONLY_NEW => call.reply.integer(added.into()),
                 Ok(added) => call.reply.boolean(added),
@@ -128,8 +125,7 @@ pub fn exists_many(call: &mut Call) -> Result {
     call.reply.array(call.args.len());
     Items::Listed(call.args.clone()).for_each_batch(|items| {
         cuckoo::prints(items, &mut prints);
-        let present = filter.map_or(0, |filter| filter.contains_each(&prints));
-        (0..items.len()).for_each(|index| call.reply.boolean(present >> index & 1 == 1));
+        call.reply.booleans(filter.map_or(0, |filter| filter.contains_each(&prints)), items.len());
     });
     Ok(())
 }

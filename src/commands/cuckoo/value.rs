@@ -3,6 +3,7 @@
 use super::LOAD_CHUNK;
 use super::error::CfError;
 use crate::commands::chunks;
+use crate::commands::debug_line::debug_line;
 use crate::host::{Call, Error, Key, KeyMut, Native, Result, Rewrite, TypeOf};
 use crate::structures::chunked::{Chunked, Partial};
 use crate::structures::cuckoo::{Filter, Shape};
@@ -61,10 +62,15 @@ pub fn debug(call: &mut Call) -> Result {
     let key = call.db.read(call.args.required()?);
     let filter = filter(&key)?.ok_or(CfError::NotFound)?;
     let Shape { bucket_size, max_iterations, expansion } = filter.shape();
-    call.reply.bulk(format!(
-        "bktsize:{bucket_size} buckets:{} items:{} deletes:{} filters:{} max_iterations:{max_iterations} expansion:{expansion}",
-        filter.buckets(), filter.items(), filter.deletes(), filter.table_count(),
-    ));
+    call.reply.bulk(debug_line(&[
+        ("bktsize", bucket_size.into()),
+        ("buckets", filter.buckets()),
+        ("items", filter.items()),
+        ("deletes", filter.deletes()),
+        ("filters", filter.table_count() as u64),
+        ("max_iterations", max_iterations.into()),
+        ("expansion", expansion.into()),
+    ]));
     Ok(())
 }
 

@@ -3,9 +3,10 @@
 use super::error::TDigestError;
 use super::parse::number;
 use crate::host::{Arg, Args, Call, Reply, Result};
-use crate::structures::batch::Short;
+use crate::structures::batch::{BATCH, Short};
 use crate::structures::stored::Stored;
 use crate::structures::t_digest::{Digest, Distribution};
+use arrayvec::ArrayVec;
 
 /// Runs `ask` on the digest at argument 1, with the arguments that follow.
 #[inline(always)]
@@ -14,20 +15,27 @@ fn with_digest(call: &mut Call, ask: impl FnOnce(&Digest, Args, &mut Reply) -> R
     ask(key.get()?.ok_or(TDigestError::NotFound)?, call.args.clone(), &mut call.reply)
 }
 
-/// Answers each argument after the key, once all have been parsed. `answer` is given no
-/// distribution if the digest is empty.
+/// Answers each argument after the key, once all have been parsed. `write` is given no answer if
+/// the digest is empty.
 #[inline(always)]
-fn answer_each<T: Copy>(
+fn answer_each<T: Copy, A>(
     call: &mut Call,
     parse: impl Fn(Arg) -> Result<T, TDigestError>,
-    answer: impl Fn(Option<Distribution>, T, &mut Reply),
+    answer: impl Fn(Distribution, T) -> A,
+    write: impl Fn(Option<A>, &mut Reply),
 ) -> Result {
     with_digest(call, |digest, args, reply| {
-        let mut questions = Short::new();
+        let (mut questions, mut answers) = (Short::new(), ArrayVec::<_, BATCH>::new());
         args.parse_each(&mut questions, parse)?;
         reply.array(questions.len());
-        digest.inspect(|distribution| {
-            questions.iter().for_each(|&question| answer(distribution, question, reply))
+        digest.inspect(|all| {
+            // With no reply between them, the CPU works on several searches at once.
+            for questions in questions.chunks(BATCH) {
+                questions
+                    .iter()
+                    .for_each(|&question| answers.push(all.map(|all| answer(all, question))));
+                answers.drain(..).for_each(|answer| write(answer, reply));
+            }
         });
         Ok(())
     })
@@ -60,25 +68,24 @@ pub fn max(call: &mut Call) -> Result {
 /// `TDIGEST.QUANTILE key quantile [quantile ...]`
 pub fn quantile(call: &mut Call) -> Result {
     let parse = |arg: Arg| fraction(number(arg, "quantile")?, "quantile");
-    answer_each(call, parse, |all, share, reply| {
-        double_or_nan(all.map(|all| all.quantile(share)), reply)
-    })
+    answer_each(call, parse, |all, share| all.quantile(share), double_or_nan)
 }
 
 /// `TDIGEST.CDF key value [value ...]`
 pub fn cdf(call: &mut Call) -> Result {
     let parse = |arg: Arg| number(arg, "cdf");
-    answer_each(call, parse, |all, value, reply| {
-        double_or_nan(all.map(|all| all.cdf(value)), reply)
-    })
+    answer_each(call, parse, |all, value| all.cdf(value), double_or_nan)
 }
 
 /// `TDIGEST.RANK` and `TDIGEST.REVRANK key value [value ...]`
 pub fn rank<const REVERSE: bool>(call: &mut Call) -> Result {
     let parse = |arg: Arg| number(arg, "value");
-    answer_each(call, parse, |all, value, reply| {
-        reply.integer(all.map_or(-2, |all| all.rank(value, REVERSE)));
-    })
+    answer_each(
+        call,
+        parse,
+        |all, value| all.rank(value, REVERSE),
+        |rank, reply| reply.integer(rank.unwrap_or(-2)),
+    )
 }
 
 /// `TDIGEST.BYRANK` and `TDIGEST.BYREVRANK key rank [rank ...]`
@@ -88,9 +95,7 @@ pub fn by_rank<const REVERSE: bool>(call: &mut Call) -> Result {
         Some(..0) => Err(TDigestError::NegativeRank),
         Some(rank) => Ok(rank),
     };
-    answer_each(call, parse, |all, rank, reply| {
-        double_or_nan(all.map(|all| all.at_rank(rank, REVERSE)), reply);
-    })
+    answer_each(call, parse, |all, rank| all.at_rank(rank, REVERSE), double_or_nan)
 }
 
 /// `TDIGEST.TRIMMED_MEAN key low high`

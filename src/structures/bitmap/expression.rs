@@ -133,7 +133,11 @@ fn count_of(op: Op, a: Piece, b: Piece, scratch: &mut Vec<u8>) -> u64 {
         | (bits @ Piece::Dense(_), Piece::Sparse(ids))
             if ids.len() <= MOST_LOOKED_UP =>
         {
-            ids.iter().map(|id| u64::from(bits.contains(id.into()))).sum()
+            let (mut ids, mut buffer, mut common) = (ids.iter(), [0; 256], 0);
+            while let some @ [_, ..] = ids.next_many(&mut buffer) {
+                common += some.iter().map(|&id| u64::from(bits.contains(id.into()))).sum::<u64>();
+            }
+            common
         }
         (Piece::Dense(a), b) => return dense::count(op, a, convert::to_dense(b, scratch)),
         (a, Piece::Dense(b)) => return dense::count(op, convert::to_dense(a, scratch), b),

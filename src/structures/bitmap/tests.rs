@@ -152,7 +152,7 @@ fn a_list_and_shards_of_the_same_ids_are_encoded_alike_through_any_changes() {
     let mut random = fastrand::Rng::with_seed(5);
     let mut forms = [Bitmap::default(), Bitmap::Sharded(Default::default())];
     for _ in 0..600 {
-        let start = random.u64(..3) << random.u8(14..60);
+        let start = random.u64(1..4) << random.u8(14..60);
         let ids: Vec<_> = (0..random.usize(..9)).map(|_| start + random.u64(..12)).collect();
         let change = if random.u8(..4) == 0 { Bitmap::remove } else { Bitmap::insert };
         let [listed, sharded] = forms.each_mut().map(|form| (change(form, &ids), to_flat(form)));

@@ -150,13 +150,24 @@ impl Filter {
         self.tables.iter().map(|table| table.count(print, self.bucket_size())).sum()
     }
 
-    /// Starts loading the buckets that a batch is about to be inserted in.
+    /// Starts loading the buckets that a batch is about to be inserted in, or first looked for in.
     #[inline]
-    pub fn prepare(&mut self, prints: &[Print]) {
+    pub fn prepare(&mut self, prints: &[Print], looks_first: bool) {
+        if prints.len() == 1 {
+            return;
+        }
         let (size, newest) = (self.bucket_size(), &mut self.tables[self.tables.len() - 1]);
         prints.iter().for_each(|&print| newest.prefetch(print, size));
         if pages::are_untouched(newest.slots.len(), newest.used) {
             prints.iter().for_each(|&print| newest.claim_page(print, size));
+        }
+        if looks_first {
+            for (table, &print) in
+                self.tables.iter().flat_map(|table| prints.iter().map(move |print| (table, print)))
+            {
+                [print, print.partner()].into_iter().for_each(|print| table.prefetch(print, size));
+            }
+            return;
         }
         let full = batch::select(batch::first(prints.len()), |item| {
             newest.find(prints[item], EMPTY, size).is_none()

@@ -4,6 +4,7 @@
 use super::registers::{Change, Registers, highest_rank, of_rank};
 use crate::structures::batch::{Subset, members};
 use crate::structures::simd;
+use arrayvec::ArrayVec;
 use libm::{expm1, ldexp, sqrt};
 
 /// A chance of 1 over all registers.
@@ -80,15 +81,29 @@ impl Running {
 pub struct Histogram {
     model: Model,
     counts: [u32; 256],
+    /// The values that occur.
+    values: ArrayVec<u8, 256>,
 }
 
 impl Histogram {
     pub fn of(registers: &Registers) -> Self {
-        Self { model: Model::of(registers), counts: simd::count_values(registers.as_bytes()) }
+        let counts = simd::count_values(registers.as_bytes());
+        let mut values = ArrayVec::new();
+        for (first, counts) in (0..=u8::MAX).step_by(16).zip(counts.as_chunks::<16>().0) {
+            if *counts != [0; 16] {
+                values.extend(
+                    (first..=first + 15)
+                        .zip(counts)
+                        .filter(|(_, count)| **count > 0)
+                        .map(|(value, _)| value),
+                );
+            }
+        }
+        Self { model: Model::of(registers), counts, values }
     }
 
     fn entries(&self) -> impl Iterator<Item = (u8, u32)> {
-        (0..=u8::MAX).zip(self.counts).filter(|&(_, count)| count > 0)
+        self.values.iter().map(|&value| (value, self.counts[usize::from(value)]))
     }
 
     /// Whether items could have made every value.

@@ -24,6 +24,7 @@ use arrayvec::ArrayVec;
 use estimate::{Histogram, Running};
 use registers::Registers;
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 use tokens::Tokens;
 
@@ -40,10 +41,42 @@ pub enum Counter {
     Sketch(Box<Sketch>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Sketch {
     registers: Registers,
-    running: Running,
+    /// If empty, it starts from what the registers say. That takes longer than a merge, so it waits
+    /// until it is needed.
+    running: OnceCell<Running>,
+}
+
+impl Sketch {
+    #[inline]
+    fn running(&self) -> &Running {
+        self.running.get_or_init(|| {
+            let histogram = self.registers.histogram();
+            Running::new(&histogram, histogram.estimate())
+        })
+    }
+
+    /// Returns whether that changed it.
+    #[inline]
+    fn add(&mut self, hashes: &[u64]) -> bool {
+        self.running();
+        let (mut changed, Some(running)) = (false, self.running.get_mut()) else { unreachable!() };
+        for &hash in hashes {
+            if let Some(change) = self.registers.add(hash) {
+                running.record(&self.registers, change);
+                changed = true;
+            }
+        }
+        changed
+    }
+}
+
+impl PartialEq for Sketch {
+    fn eq(&self, other: &Self) -> bool {
+        self.registers == other.registers && self.running() == other.running()
+    }
 }
 
 impl Default for Counter {
@@ -81,13 +114,7 @@ impl Counter {
             }
         }
         if let Self::Sketch(sketch) = self {
-            let Sketch { registers, running } = &mut **sketch;
-            for &hash in hashes {
-                if let Some(change) = registers.add(hash) {
-                    running.record(registers, change);
-                    changed = true;
-                }
-            }
+            changed |= sketch.add(hashes);
         }
         changed
     }
@@ -97,19 +124,21 @@ impl Counter {
     }
 
     fn with_histogram(histogram: &Histogram, registers: Registers, estimate: f64) -> Self {
-        Self::Sketch(Box::new(Sketch { running: Running::new(histogram, estimate), registers }))
+        Self::Sketch(Box::new(Sketch {
+            running: Running::new(histogram, estimate).into(),
+            registers,
+        }))
     }
 
     /// A sketch whose running estimate starts from what its registers say.
     fn estimated(registers: Registers) -> Self {
-        let histogram = registers.histogram();
-        Self::with_histogram(&histogram, registers, histogram.estimate())
+        Self::Sketch(Box::new(Sketch { registers, running: OnceCell::new() }))
     }
 
     pub fn count(&self) -> u64 {
         match self {
             Self::Exact { tokens, .. } => tokens.len() as u64,
-            Self::Sketch(sketch) => sketch.running.estimate.round() as u64,
+            Self::Sketch(sketch) => sketch.running().estimate.round() as u64,
         }
     }
 
@@ -162,7 +191,7 @@ impl Stored for Counter {
                 out.bytes(tokens.as_bytes());
             }
             Self::Sketch(sketch) => {
-                let Sketch { registers, running } = &**sketch;
+                let (registers, running) = (&sketch.registers, sketch.running());
                 out.unsigned(if registers.has_history() { SKETCH } else { STOCK_GRADE_SKETCH });
                 out.bytes(registers.as_bytes());
                 out.double(running.estimate);

@@ -2,7 +2,7 @@
 
 use super::registers::Registers;
 use super::tokens::{self, Tokens};
-use super::{Counter, PRECISIONS};
+use super::{Counter, PRECISIONS, Sketch};
 
 /// The result does not depend on the order of the operands.
 pub struct Union {
@@ -13,7 +13,7 @@ pub struct Union {
 enum State {
     Exact(Tokens),
     /// One sketch and nothing else, whose running estimate therefore still holds.
-    Lone(Registers, f64),
+    Lone(Box<Sketch>),
     Mixed(Registers),
 }
 
@@ -27,43 +27,36 @@ impl Union {
     pub fn absorb(&mut self, counter: &Counter) {
         let precision = self.precision.unwrap_or(*PRECISIONS.end()).min(counter.precision());
         self.precision = Some(precision);
-        let lowered = |registers: Registers| {
-            if registers.precision() == precision { registers } else { registers.folded(precision) }
-        };
-
-        self.state =
+        let mut mine =
             match (std::mem::replace(&mut self.state, State::Exact(Tokens::default())), counter) {
                 (State::Exact(mut mine), Counter::Exact { tokens, .. }) => {
                     mine.absorb(tokens);
-                    if mine.len() <= tokens::limit(precision) {
+                    let fits = mine.len() <= tokens::limit(precision);
+                    self.state = if fits {
                         State::Exact(mine)
                     } else {
                         State::Mixed(Registers::from_hashes(precision, mine.hashes()))
-                    }
+                    };
+                    return;
                 }
-                (State::Exact(mine), Counter::Sketch(sketch)) if mine.len() == 0 => State::Lone(
-                    counter.registers_at(precision).into_owned(),
-                    sketch.running.estimate,
-                ),
-                (State::Exact(mine), Counter::Sketch(_)) => {
-                    let mut registers = counter.registers_at(precision).into_owned();
-                    registers.extend(mine.hashes());
-                    State::Mixed(registers)
+                (State::Exact(mine), Counter::Sketch(sketch)) if mine.len() == 0 => {
+                    return self.state = State::Lone(sketch.clone());
                 }
-                (State::Lone(mine, estimate), Counter::Exact { tokens, .. })
-                    if tokens.len() == 0 =>
-                {
-                    State::Lone(lowered(mine), estimate)
+                (lone @ State::Lone(_), Counter::Exact { tokens, .. }) if tokens.len() == 0 => {
+                    return self.state = lone;
                 }
-                (State::Lone(mine, _) | State::Mixed(mine), _) => {
-                    let mut mine = lowered(mine);
-                    match counter {
-                        Counter::Exact { tokens, .. } => mine.extend(tokens.hashes()),
-                        Counter::Sketch(_) => mine.absorb(&counter.registers_at(precision)),
-                    }
-                    State::Mixed(mine)
-                }
+                (State::Exact(mine), _) => Registers::from_hashes(precision, mine.hashes()),
+                (State::Lone(sketch), _) => sketch.registers,
+                (State::Mixed(mine), _) => mine,
             };
+        if mine.precision() > precision {
+            mine = mine.folded(precision);
+        }
+        match counter {
+            Counter::Exact { tokens, .. } => mine.extend(tokens.hashes()),
+            Counter::Sketch(_) => mine.absorb(&counter.registers_at(precision)),
+        }
+        self.state = State::Mixed(mine);
     }
 
     /// `None` if no counter went into it.
@@ -74,7 +67,12 @@ impl Union {
                 tokens.0.shrink_to_fit();
                 Counter::Exact { precision, tokens }
             }
-            State::Lone(registers, estimate) => Counter::sketch(registers, estimate),
+            State::Lone(sketch) if sketch.registers.precision() == precision => {
+                Counter::Sketch(sketch)
+            }
+            State::Lone(sketch) => {
+                Counter::sketch(sketch.registers.folded(precision), sketch.running().estimate)
+            }
             State::Mixed(registers) => Counter::estimated(registers),
         })
     }

@@ -44,7 +44,9 @@ impl Geohash {
     pub fn text(self) -> ArrayVec<u8, MAX_CHARS> {
         let bits = interleave(self.column, self.row);
         let char = |index| ALPHABET[(bits >> (5 * (MAX_CHARS - 1 - index)) & 31) as usize];
-        (0..self.chars).map(char).collect()
+        let mut text = ArrayVec::from(std::array::from_fn(char));
+        text.truncate(self.chars);
+        text
     }
 
     /// The centre, the south-west corner and the north-east corner.

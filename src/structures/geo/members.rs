@@ -7,6 +7,7 @@
 use super::grid::Cell;
 use super::ledger::Ledger;
 use super::record::{NEVER, Placement};
+use crate::structures::batch::Short;
 use crate::structures::memory::{Defragmenter, footprint};
 use crate::structures::simd::prefetch;
 use std::mem;
@@ -115,7 +116,8 @@ impl Members {
         self.len -= 1;
         let last = self.len as Id;
         if id != last {
-            let ((page, slot), name) = (page_and_slot(id), self.name(last).to_vec());
+            let ((page, slot), name) =
+                (page_and_slot(id), Short::<u8, MAX_INLINE_BYTES>::from_slice(self.name(last)));
             self.pages[page].rename(slot, &name, &mut self.ledger);
             self.place(id, self.placement(last));
         }

@@ -19,8 +19,8 @@ impl<S: Simd> Adder<S> {
         (a & b) | (old & odd)
     }
 
-    /// Adds up eight vectors for each of `groups`. `tally` is given vectors whose bits, times
-    /// their weights, add up to the same.
+    /// Adds up eight vectors for each of `groups`. `tally` is given vectors that add up to the
+    /// same, each with the binary digit at which its bits count.
     #[inline(always)]
     fn sum<G: Copy>(
         simd: S,
@@ -35,10 +35,10 @@ impl<S: Simd> Adder<S> {
                 *two = adder.carry(0, vector(group, 2 * pair), vector(group, 2 * pair + 1));
             }
             let fours = [adder.carry(1, twos[0], twos[1]), adder.carry(1, twos[2], twos[3])];
-            tally(adder.carry(2, fours[0], fours[1]), 8);
+            tally(adder.carry(2, fours[0], fours[1]), 3);
         }
-        for (digit, weight) in adder.0.into_iter().zip([1, 2, 4]) {
-            tally(digit, weight);
+        for (bits, digit) in adder.0.into_iter().zip(0..) {
+            tally(bits, digit);
         }
     }
 }
@@ -64,9 +64,9 @@ pub fn count_ones_of(a: &[u8], b: &[u8], join: impl Fn(u8, u8) -> u8 + Copy) -> 
             #[inline(always)]
             |(a, b), line| u8x64::from_fn(simd, |byte| join(a[line][byte], b[line][byte])),
             #[inline(always)]
-            |bits, weight| {
+            |bits, digit| {
                 for (sum, word) in sums.iter_mut().zip(bits.bitcast::<u64x8<_>>().to_array()) {
-                    *sum += u64::from(word.count_ones()) * u64::from(weight);
+                    *sum += u64::from(word.count_ones()) << digit;
                 }
             },
         );
@@ -93,26 +93,33 @@ fn count_values_with<S: Simd>(simd: S, bytes: &[u8]) -> [u32; 256] {
         [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0],
     ));
     let mut counts = [0; 256];
-    // Each pass turns eight values into the eight bits of a byte.
-    for pass in least / 8..=most / 8 {
-        let mut sums = [0; 8];
-        Adder::sum(
-            simd,
-            groups(bytes).0.iter(),
-            #[inline(always)]
-            |group, line| {
-                bit_for.swizzle_dyn_within_blocks(
-                    (u8x64::load_array_ref(simd, &group[line]) - 8 * pass).min(8),
-                )
-            },
-            #[inline(always)]
-            |bits, weight| {
-                for (bit, sum) in sums.iter_mut().enumerate() {
-                    *sum += weight * (bits & (1 << bit)).simd_eq(0).to_bitmask().count_zeros();
-                }
-            },
-        );
-        counts.as_chunks_mut().0[usize::from(pass)] = sums;
+    // Each pass turns eight values into the eight bits of a byte. It covers few enough lines for a
+    // byte to hold how many of them had a value in one place.
+    for part in bytes.chunks(128 * 64) {
+        for pass in least / 8..=most / 8 {
+            let mut sums = [u64x8::splat(simd, 0); 8];
+            Adder::sum(
+                simd,
+                groups(part).0.iter(),
+                #[inline(always)]
+                |group, line| {
+                    bit_for.swizzle_dyn_within_blocks(
+                        (u8x64::load_array_ref(simd, &group[line]) - 8 * pass).min(8),
+                    )
+                },
+                #[inline(always)]
+                |bits, digit| {
+                    for (bit, sum) in (0..).zip(&mut sums) {
+                        *sum +=
+                            ((bits.bitcast::<u64x8<S>>() >> bit) & 0x0101_0101_0101_0101) << digit;
+                    }
+                },
+            );
+            for (count, sum) in counts[8 * usize::from(pass)..].iter_mut().zip(sums) {
+                *count +=
+                    sum.bitcast::<u8x64<S>>().to_array().into_iter().map(u32::from).sum::<u32>();
+            }
+        }
     }
     counts
 }

@@ -43,7 +43,7 @@ impl Distribution<'_> {
         if rank < 1.0 {
             return self.min;
         }
-        let holder = self.centroids.partition_point(|centroid| centroid.end as f64 <= rank);
+        let holder = self.centroids.partition_point(|centroid| centroid.end <= rank as i64);
         let next = holder + usize::from(holder < count && self.knot(holder).middle <= rank);
         if rank > total - 1.0 || next == count {
             return self.max;
@@ -69,7 +69,10 @@ impl Distribution<'_> {
             return f64::from(value > self.max);
         }
         let below = self.centroids.partition_point(|centroid| centroid.mean < value);
-        let through = self.centroids.partition_point(|centroid| centroid.mean <= value);
+        let through = match &self.centroids[below..] {
+            [next, ..] if next.mean > value => below,
+            rest => below + rest.partition_point(|centroid| centroid.mean <= value),
+        };
         let rank = if below < through || below == 0 || below == self.centroids.len() {
             let before = self.weight_before(below);
             before as f64 + (self.weight_before(through) - before) as f64 / 2.0

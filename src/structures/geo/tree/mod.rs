@@ -115,7 +115,7 @@ impl<K: Key> Tree<K> {
         while !paths.is_empty() {
             paths.retain(|(key, node)| match node {
                 Node::Branch(children) => {
-                    let after = children.partition_point(|child| { child.first.key } <= *key);
+                    let after = count_while(children, |child| { child.first.key } <= *key);
                     *node = &children[after.saturating_sub(1)].node;
                     true
                 }
@@ -343,13 +343,26 @@ fn count_through<T, K: Key>(
     tie: impl Tie,
 ) -> usize {
     // Keys alone come first, as that search needs no branches.
-    let below = items.partition_point(|item| { entry(item).key } < key);
+    let below = count_while(items, |item| { entry(item).key } < key);
     let through = |item: &T| { entry(item).key } == key && tie(entry(item).id).is_le();
     match &items[below..] {
         [first, ..] if !through(first) => below,
         [_, second, ..] if !through(second) => below + 1,
         rest => below + rest.partition_point(through),
     }
+}
+
+/// As `partition_point`, but it looks at three items at a time, and so waits for half as many loads.
+#[inline(always)]
+fn count_while<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
+    let (mut count, mut len) = (0, items.len());
+    while len > 3 {
+        let (quarter, rest) = (len / 4, &items[count..][..len]);
+        let is_before = |quarters: usize| usize::from(is_before(&rest[quarters * quarter - 1]));
+        (count, len) =
+            (count + quarter * (is_before(1) + is_before(2) + is_before(3)), len - 3 * quarter);
+    }
+    count + items[count..][..len].iter().filter(|item| is_before(item)).count()
 }
 
 #[inline]
