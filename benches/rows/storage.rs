@@ -2,7 +2,7 @@
 //! ten times the data costs.
 
 use crate::harness::{Client, Server, wait_until};
-use crate::kinds::{Kind, NOTHING, STORED};
+use crate::kinds::{Kind, NOTHING, STORED, T_DIGEST};
 use crate::pipeline::Pipeline;
 use crate::report::{Figure, LEVEL, Label, Report};
 use crate::rig::Condition;
@@ -51,8 +51,10 @@ impl Loaded {
         let fill_seconds = cpu_seconds(&server, || fill.send(&server));
         client.ok("SAVE");
         // RedisBloom's t-digests are missing from the server's total.
-        let counted = client.info_number("used_memory") - empty;
-        let bytes = counted.max(keys as i64 * client.integer("MEMORY USAGE k0")) as f64;
+        let bytes = match *kind == T_DIGEST && side == 1 {
+            true => keys as i64 * client.integer("MEMORY USAGE k0"),
+            false => client.info_number("used_memory") - empty,
+        } as f64;
         Self { server, keys, fill_seconds, bytes }
     }
 

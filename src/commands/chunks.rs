@@ -97,7 +97,6 @@ where
     if let Some(complete) = key.holding_mut::<Partial<T>>().and_then(Partial::take_if_complete) {
         key.replace(complete)?;
     }
-    server.propagate_verbatim();
-    key.commit(event);
+    key.commit_verbatim(event);
     Ok(())
 }

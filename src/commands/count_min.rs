@@ -159,19 +159,14 @@ fn create(
         return Err(GridError::TooDeep.into());
     }
     key.set(sketch)?;
-    call.server.propagate_verbatim();
-    key.commit(event);
+    key.commit_verbatim(event);
     call.reply.ok();
     Ok(())
 }
 
 /// `CMS.INCRBY key item increment [item increment ...]`
 fn increment(call: &mut Call) -> Result {
-    let name = call.args.required()?;
-    let pairs = call.args.len() / 2;
-    if call.args.len() != 2 * pairs {
-        return Err(Error::Arity);
-    }
+    let (name, pairs) = (call.args.required()?, call.args.groups_of(2)?);
     let mut key = call.db.write(name);
     let sketch = key.get_mut::<Sketch>()?.ok_or(CmsError::NotFound)?;
     let mut increments = Short::<_>::with_capacity(pairs);
@@ -190,8 +185,7 @@ fn increment(call: &mut Call) -> Result {
         }
     });
     if increments.iter().any(|&(_, increment)| increment > 0) {
-        call.server.propagate_verbatim();
-        key.commit(c"cms.incrby");
+        key.commit_verbatim(c"cms.incrby");
     }
     Ok(())
 }
@@ -246,8 +240,7 @@ fn merge(call: &mut Call) -> Result {
     let changed = sketch.merge(own_weight, &terms.collect::<Result<Vec<_>>>()?)?;
     drop(source_keys);
     if changed {
-        call.server.propagate_verbatim();
-        key.commit(c"cms.merge");
+        key.commit_verbatim(c"cms.merge");
     }
     call.reply.ok();
     Ok(())

@@ -5,7 +5,6 @@ pub mod bloom;
 mod chunks;
 pub mod count_min;
 pub mod cuckoo;
-mod debug_line;
 pub mod distinct;
 pub mod geo;
 mod lifetime;

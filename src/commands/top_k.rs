@@ -160,8 +160,7 @@ fn reserve(call: &mut Call) -> Result {
         _ => {}
     }
     key.set(sketch)?;
-    call.server.propagate_verbatim();
-    key.commit(c"topk.reserve");
+    key.commit_verbatim(c"topk.reserve");
     call.reply.ok();
     Ok(())
 }
@@ -173,8 +172,7 @@ fn add(call: &mut Call) -> Result {
     call.reply.array(call.args.len());
     let items = call.args.bytes().map(|item| (item, Once));
     sketch.add(items, |expelled| call.reply.optional(expelled, Reply::bulk));
-    call.server.propagate_verbatim();
-    key.commit(c"topk.add");
+    key.commit_verbatim(c"topk.add");
     Ok(())
 }
 
@@ -184,10 +182,7 @@ fn add(call: &mut Call) -> Result {
 /// ours is the same. Otherwise its client hangs, and we refuse the command unless it is replayed.
 fn increment(call: &mut Call) -> Result {
     let (name, mut rest) = (call.args.required()?, call.args.clone());
-    let pairs = rest.len() / 2;
-    if rest.len() != 2 * pairs {
-        return Err(Error::Arity);
-    }
+    let pairs = rest.groups_of(2)?;
     let mut key = call.db.write(name);
     let sketch = key.get_mut::<TopK>()?.ok_or(TopKError::NotFound)?;
     let mut increments = Short::<_>::with_capacity(pairs);
@@ -207,8 +202,7 @@ fn increment(call: &mut Call) -> Result {
         call.reply.error(&TopKError::BadIncrement.into());
     }
     if increments.iter().any(|&(_, increment)| increment > 0) {
-        call.server.propagate_verbatim();
-        key.commit(c"topk.incrby");
+        key.commit_verbatim(c"topk.incrby");
     }
     Ok(())
 }

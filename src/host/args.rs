@@ -113,6 +113,12 @@ impl<'a> Args<'a> {
         }
     }
 
+    /// How many groups of `width` arguments are left; an error unless that is all of them.
+    #[inline]
+    pub fn groups_of(&self, width: usize) -> Result<usize> {
+        self.len().is_multiple_of(width).then_some(self.len() / width).ok_or(Error::Arity)
+    }
+
     /// Fails if arguments are left.
     pub fn finish(&self) -> Result {
         if self.0.is_empty() { Ok(()) } else { Err(Error::Arity) }

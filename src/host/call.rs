@@ -1,10 +1,10 @@
-//! Registers commands, and carries each call from the server to its handler.
+//! Carries each call from the server to its handler.
 
-use super::key::Db;
+use super::Db;
 use super::panic::guard;
-use super::{Args, Command, Error, OK, Reply, Server, c_text, command_info};
-use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
-use std::ffi::{CStr, c_int};
+use super::{Args, Command, Error, OK, Reply, Server};
+use redis_module::raw::{RedisModuleCtx, RedisModuleString};
+use std::ffi::c_int;
 use std::sync::OnceLock;
 
 /// Everything a handler works with.
@@ -31,6 +31,11 @@ const ENTRIES: &[Entry] = {
 };
 
 static ROWS: [OnceLock<&Command>; ENTRIES.len()] = [const { OnceLock::new() }; ENTRIES.len()];
+
+/// An entry point that from now on runs `command`.
+pub(super) fn entry_for(command: &'static Command) -> Entry {
+    ENTRIES[ROWS.iter().position(|row| row.set(command).is_ok()).expect("too many commands")]
+}
 
 unsafe extern "C" fn enter<const ROW: usize>(
     context: *mut RedisModuleCtx,
@@ -93,76 +98,4 @@ unsafe fn report_keys(context: *mut RedisModuleCtx, command: &Command, words: Ar
         }
     }
     true
-}
-
-/// Returns false if the name is taken.
-pub(super) fn register(
-    server: &Server,
-    command: &'static Command,
-    category: Option<&CStr>,
-) -> bool {
-    let row = ROWS.iter().position(|row| row.set(command).is_ok()).expect("too many commands");
-    let (context, name) = (server.context, command.name.to_string_lossy().to_lowercase());
-    let name = c_text(&name);
-    let keys = command.declared_keys(server.is_clustered());
-    let (first, last, step) = match &keys[..] {
-        [] => (0, 0, 0),
-        [first, ..] if command.counts_keys() => (first.first, first.first, 1),
-        [first @ last] | [first, .., last] => {
-            (first.first, last.step.map_or(last.first, |_| -1), last.step.unwrap_or(1))
-        }
-    };
-    let asks = if command.counts_keys() { " getkeys-api" } else { "" };
-    let flags = c_text(&format!("{}{asks}", command.flags.to_string_lossy()));
-    // SAFETY: the module is loading, and the server copies the strings.
-    let status = unsafe {
-        api!(RedisModule_CreateCommand(
-            context,
-            name.as_ptr(),
-            Some(ENTRIES[row]),
-            flags.as_ptr(),
-            first,
-            last,
-            step
-        ))
-    };
-    if status != OK {
-        return false;
-    }
-    let Some(get_command) = offered!(RedisModule_GetCommand) else { return true };
-    // SAFETY: the module is loading, and has just created this command.
-    let handle = unsafe { get_command(context, name.as_ptr()) };
-    command_info::describe(handle, command, &keys);
-
-    if let Some(set_categories) = offered!(RedisModule_SetCommandACLCategories) {
-        // Redis 7.2 can join categories but not create them.
-        let category = category.filter(|_| offered!(RedisModule_AddACLCategory).is_some());
-        let categories =
-            format!("{} {}", command.categories, category.unwrap_or_default().to_string_lossy());
-        // SAFETY: the handle is this module's, and the server parses the string at once.
-        unsafe { set_categories(handle, c_text(categories.trim()).as_ptr()) };
-    }
-    true
-}
-
-/// Whether the server or another module has a command of this name.
-pub(super) fn is_taken(server: &Server, name: &CStr) -> bool {
-    // SAFETY: the arguments match the format, and the reply is freed after its last use.
-    unsafe {
-        let reply = api!(RedisModule_Call(
-            server.context,
-            c"COMMAND".as_ptr(),
-            c"cc".as_ptr(),
-            c"INFO".as_ptr(),
-            name.as_ptr()
-        ));
-        if reply.is_null() {
-            return false;
-        }
-        let description = api!(RedisModule_CallReplyArrayElement(reply, 0));
-        let taken =
-            api!(RedisModule_CallReplyType(description)) as isize == raw::REDISMODULE_REPLY_ARRAY;
-        api!(RedisModule_FreeCallReply(reply));
-        taken
-    }
 }

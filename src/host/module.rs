@@ -2,7 +2,8 @@
 
 use super::string::OwnedString;
 use super::{
-    Args, Command, ERR, Family, LOAD, OK, Server, Type, call, info, is_valkey, log, panic, sweep,
+    Args, Command, ERR, Family, LOAD, OK, Server, Type, info, is_valkey, log, panic, registration,
+    sweep,
 };
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 use std::ffi::{CStr, c_int};
@@ -153,7 +154,7 @@ fn set_options(server: &Server) {
 
 /// A family is all or nothing: half of it beside another module's half would not share values.
 fn is_free(server: &Server, family: &Family) -> bool {
-    let taken = family.commands.iter().find(|command| call::is_taken(server, command.name));
+    let taken = family.commands.iter().find(|command| registration::is_taken(server, command.name));
     if let Some(command) = taken {
         log::warning(&format!(
             "skipping the {} commands: another module has {:?}",
@@ -165,7 +166,7 @@ fn is_free(server: &Server, family: &Family) -> bool {
 
 fn register_commands(server: &Server, commands: &'static [Command], category: Option<&CStr>) {
     for command in commands {
-        if !call::register(server, command, category) {
+        if !registration::register(server, command, category) {
             log::warning(&format!("skipping command {:?}: another module has it", command.name));
         }
     }

@@ -1,18 +1,17 @@
 //! Makes a stored structure a type of the server: RDB, AOF, digest, copy, free and defrag.
 
+use super::defrag::defrag;
 use super::error::HostError;
 use super::memory::can_map;
 use super::panic::guard;
 use super::rdb::{Digest, Rdb};
 use super::{Arg, KeyMut, Result, Rewrite, Server, log, server};
-use crate::structures::memory::{Budget, Defragmenter, allocation_size};
+use crate::structures::memory::{Budget, allocation_size};
 use crate::structures::stored::{self, Stored};
-use redis_module::raw::{
-    self, RedisModuleDefragCtx, RedisModuleIO, RedisModuleString, RedisModuleType,
-};
+use redis_module::raw::{self, RedisModuleIO, RedisModuleString, RedisModuleType};
 use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
-use std::mem::{self, ManuallyDrop};
+use std::mem::{self};
 use std::ops::Deref;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
@@ -242,44 +241,4 @@ unsafe extern "C" fn copy<T: Native>(
     };
     // SAFETY: the server passes a value of this type.
     unsafe { with(value, copy) }.flatten().unwrap_or(null_mut())
-}
-
-unsafe extern "C" fn defrag<T: Native>(
-    context: *mut RedisModuleDefragCtx,
-    _key: *mut RedisModuleString,
-    place: *mut *mut c_void,
-) -> c_int {
-    let mut defrag = Defrag(context);
-    // SAFETY: `place` holds a box from `adopt`, which nothing else uses during the callback.
-    let value = unsafe {
-        *place = defrag.moved(*place);
-        &mut *(*place).cast::<T>()
-    };
-    guard(|| value.defragment(&mut defrag));
-    0
-}
-
-struct Defrag(*mut RedisModuleDefragCtx);
-
-impl Defrag {
-    /// # Safety
-    /// `block` must be the start of a block from the server's allocator. Only the result is
-    /// valid afterwards.
-    unsafe fn moved<T>(&mut self, block: *mut T) -> *mut T {
-        // SAFETY: the context is alive, and the caller vouches for the block.
-        let moved = unsafe { api!(RedisModule_DefragAlloc(self.0, block.cast())) };
-        if moved.is_null() { block } else { moved.cast() }
-    }
-}
-
-impl Defragmenter for Defrag {
-    fn relocate<T>(&mut self, vector: &mut Vec<T>) {
-        if vector.capacity() * size_of::<T>() == 0 || align_of::<T>() > 8 {
-            return;
-        }
-        let mut old = ManuallyDrop::new(mem::take(vector));
-        // SAFETY: with this alignment the buffer is a whole block, which moves with its content.
-        *vector =
-            unsafe { Vec::from_raw_parts(self.moved(old.as_mut_ptr()), old.len(), old.capacity()) };
-    }
 }

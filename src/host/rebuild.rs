@@ -74,8 +74,7 @@ fn load(call: &mut Call) -> Result {
 
     let mut key = call.db.write(name);
     (native_type.load_flat)(&mut key, flat, version as u64)?;
-    call.server.propagate_verbatim();
-    key.commit(c"restore");
+    key.commit_verbatim(c"restore");
     call.reply.ok();
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Work that runs on the server's main thread, outside any command.
 
-use super::key::Db;
+use super::Db;
 use super::panic::guard;
 use super::{Server, server};
 use redis_module::raw::RedisModuleCtx;

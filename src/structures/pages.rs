@@ -1,6 +1,7 @@
 //! A large array comes from the kernel untouched, and takes memory only for the pages that are
 //! written. Reading such a page first, as any ordinary update does, costs a second page fault.
 
+use super::memory::{self, OutOfMemory, Unlimited};
 use super::simd::claim_page;
 
 pub const PAGE_BYTES: usize = 4096;
@@ -11,20 +12,49 @@ pub fn are_untouched(array_bytes: usize, items: u64) -> bool {
     array_bytes >= 1 << 20 && items < (4 * array_bytes / PAGE_BYTES) as u64
 }
 
-pub fn is_blank(page: &[u8]) -> bool {
+fn is_blank(page: &[u8]) -> bool {
     page == &[0; PAGE_BYTES][..page.len()]
 }
 
-/// Copies into an array of zeros, and leaves untouched the pages that stay so.
-pub fn fill(zeros: &mut [u8], source: &[u8]) {
-    for (target, source) in zeros.chunks_mut(PAGE_BYTES).zip(source.chunks(PAGE_BYTES)) {
-        if !is_blank(source) {
-            target.copy_from_slice(source);
+/// Whether so many pages are blank that they are worth leaving untouched.
+pub fn is_sparse(bytes: &[u8]) -> bool {
+    bytes.chunks(PAGE_BYTES).filter(|page| is_blank(page)).count() * 16 > bytes.len() / PAGE_BYTES
+}
+
+/// Makes an array from front to back.
+pub struct Builder {
+    /// A sparse one has its whole length from the start.
+    array: Vec<u8>,
+    written: usize,
+}
+
+impl Builder {
+    /// Only a sparse array asks for untouched pages, as memory that was used before is quicker.
+    pub fn new(bytes: usize, is_sparse: bool) -> Result<Self, OutOfMemory> {
+        let mut array = memory::zeroed(if is_sparse { bytes } else { 0 }, 0, &Unlimited)?;
+        array.try_reserve_exact(bytes - array.len()).or(Err(OutOfMemory { bytes }))?;
+        Ok(Self { array, written: 0 })
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) {
+        if self.array.len() == self.written {
+            self.array.extend_from_slice(bytes);
+        } else {
+            let pages =
+                self.array[self.written..].chunks_mut(PAGE_BYTES).zip(bytes.chunks(PAGE_BYTES));
+            pages
+                .filter(|(_, page)| !is_blank(page))
+                .for_each(|(place, page)| place[..page.len()].copy_from_slice(page));
         }
+        self.written += bytes.len();
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.array
     }
 }
 
-/// As [`fill`], into any array. `observe` is shown each page that is replaced, and its successor.
+/// Copies, and leaves untouched the pages that stay blank. `observe` is shown each page that is replaced, and its successor.
 pub fn copy(target: &mut [u8], source: &[u8], mut observe: impl FnMut(&[u8], &[u8])) {
     for (target, source) in target.chunks_mut(PAGE_BYTES).zip(source.chunks(PAGE_BYTES)) {
         if !is_blank(source) || !is_blank(target) {

@@ -1,6 +1,6 @@
 //! What every stored structure provides, and the fields that it is written in.
 
-use super::memory::{self, Defragmenter, OutOfMemory, Unlimited};
+use super::memory::{Defragmenter, OutOfMemory};
 use super::pages;
 
 /// A structure that can be the value of a key.
@@ -76,13 +76,11 @@ pub trait Reader {
         }
         let evidence = (len / TRUST_RATIO).div_ceil(PIECE_BYTES);
         let first: Vec<_> = pieces.by_ref().take(evidence).collect::<Result<_, _>>()?;
-        let mut array = memory::zeroed(len, 0, &Unlimited)?;
-        for (piece, place) in
-            first.into_iter().map(Ok).chain(pieces).zip(array.chunks_mut(PIECE_BYTES))
-        {
-            pages::fill(place, &piece?);
+        let mut array = pages::Builder::new(len, pages::is_sparse(&first[0]))?;
+        for piece in first.into_iter().map(Ok).chain(pieces) {
+            array.append(&piece?);
         }
-        Ok(array)
+        Ok(array.finish())
     }
 }
 

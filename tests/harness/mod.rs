@@ -2,13 +2,15 @@
 
 mod client;
 mod cluster;
+mod library;
 mod server;
 
 pub use client::{Client, text};
 pub use cluster::Cluster;
 #[allow(unused_imports, reason = "only the benchmark needs it")]
-pub use server::cargo_build;
-pub use server::{Server, Setup, library};
+pub use library::cargo_build;
+pub use library::library;
+pub use server::{Server, Setup};
 
 use std::time::{Duration, Instant};
 

@@ -35,8 +35,7 @@ pub fn add(call: &mut Call) -> Result {
     key.get()?.unwrap_or(&Bitmap::default()).reserve(&ids, &call.server)?;
     let added = key.holding_or_set(Bitmap::default)?.insert(&ids);
     if added > 0 {
-        call.server.propagate_verbatim();
-        key.commit(c"bits.add");
+        key.commit_verbatim(c"bits.add");
     }
     call.reply.count(added);
     Ok(())
@@ -54,8 +53,7 @@ pub fn remove(call: &mut Call) -> Result {
         if is_empty {
             key.delete();
         }
-        call.server.propagate_verbatim();
-        key.commit(c"bits.rem");
+        key.commit_verbatim(c"bits.rem");
     }
     call.reply.count(removed);
     Ok(())
@@ -115,8 +113,7 @@ pub fn import(call: &mut Call) -> Result {
     let bitmap = Bitmap::import(format, blob, &call.server)?;
     let count = Operand::Compressed(&bitmap).count();
     if overwrite(&mut key, bitmap)? {
-        call.server.propagate_verbatim();
-        key.commit(c"bits.import");
+        key.commit_verbatim(c"bits.import");
     }
     call.reply.count(count);
     Ok(())

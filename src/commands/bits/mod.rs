@@ -2,9 +2,10 @@
 
 mod across;
 mod ids;
+mod services;
 mod sets;
 
-pub use across::{COMBINE, RETAINED};
+pub use services::{COMBINE, RETAINED};
 
 use crate::host::{
     Access, Command, Family, Key, KeyMut, Keys, Native, Printable, Refusal, Result, TypeOf,

@@ -78,8 +78,7 @@ pub fn store(call: &mut Call) -> Result {
     })?;
     let mut key = call.db.write(destination);
     if overwrite(&mut key, bitmap)? {
-        call.server.propagate_verbatim();
-        key.commit(c"bits.store");
+        key.commit_verbatim(c"bits.store");
     }
     call.reply.count(count);
     Ok(())

@@ -1,7 +1,7 @@
 //! Adding and looking up items.
 
-use super::create::Options;
 use super::error::BfError;
+use super::options::Options;
 use super::{AGE, value};
 use crate::host::{Arg, Call, Items, Result, Server, clock};
 use crate::structures::batch::{Answers, Subset};
@@ -121,8 +121,7 @@ pub fn age(call: &mut Call) -> Result {
     let now_ms = call.args.required()?.integer("unix_ms", 0..=i64::MAX)?;
     let mut key = call.db.write(name);
     if value::filter_mut(&mut key)?.ok_or(BfError::NotFound)?.advance(now_ms as u64) {
-        call.server.propagate_verbatim();
-        key.commit(c"bf.age");
+        key.commit_verbatim(c"bf.age");
     }
     call.reply.ok();
     Ok(())

@@ -3,6 +3,7 @@
 mod create;
 mod error;
 mod items;
+mod options;
 mod report;
 mod settings;
 mod transfer;

@@ -2,7 +2,6 @@
 
 use super::error::BfError;
 use super::{settings, value};
-use crate::commands::debug_line::debug_line;
 use crate::host::{Call, Reply, Result, clock};
 use crate::structures::bloom::{self, Layout};
 
@@ -75,18 +74,13 @@ pub fn debug(call: &mut Call) -> Result {
     let layers = filter.live_layers(clock::now_ms);
     let hash_width = if filter.layout() == Layout::Blocked { 128 } else { 64 };
     call.reply.array(1 + layers.len());
-    call.reply.bulk(debug_line(&[("size", bloom::total_items(layers))]));
+    call.reply.bulk(format!("size:{}", bloom::total_items(layers)));
     for layer in layers {
-        let bytes = layer.bytes() as u64;
-        let line = debug_line(&[
-            ("bytes", bytes),
-            ("bits", 8 * bytes),
-            ("hashes", layer.probes().into()),
-            ("hashwidth", hash_width),
-            ("capacity", layer.capacity),
-            ("size", layer.items),
-        ]);
-        call.reply.bulk(line + " ratio:" + zmij::Buffer::new().format(layer.error_rate as f32));
+        let (bytes, probes) = (layer.bytes(), layer.probes());
+        call.reply.bulk(format!(
+            "bytes:{bytes} bits:{} hashes:{probes} hashwidth:{hash_width} capacity:{} size:{} ratio:{:?}",
+            8 * bytes, layer.capacity, layer.items, layer.error_rate as f32,
+        ));
     }
     Ok(())
 }

@@ -61,8 +61,7 @@ pub fn merge(call: &mut Call) -> Result {
     if let Some(union) = union {
         let mut key = call.db.write(destination);
         value::store(&mut key, union)?;
-        call.server.propagate_verbatim();
-        key.commit(c"bf.merge");
+        key.commit_verbatim(c"bf.merge");
     }
     call.reply.ok();
     Ok(())

@@ -52,9 +52,7 @@ impl Options {
 
     /// Reads all of `CF.RESERVE`'s arguments.
     fn of_reserve(words: Args, server: &Server) -> Result<Self> {
-        if !words.len().is_multiple_of(2) {
-            return Err(Error::Arity);
-        }
+        words.groups_of(2)?;
         let (mut options, mut args) = (Self::default(), words.clone());
         let capacity = args.nth(1).and_then(Arg::int).ok_or(CfError::BadCapacity)?;
         if server.is_replaying() {

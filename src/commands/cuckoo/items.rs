@@ -1,4 +1,4 @@
-//! Adding, looking up and deleting items.
+//! Adding, looking up and deleting items, and compacting what is left.
 
 use super::create::Options;
 use super::error::CfError;
@@ -55,8 +55,7 @@ pub fn add<const ONLY_NEW: bool>(call: &mut Call) -> Result {
     let filter = open(&mut key, &Options::default(), &call.server)?;
     let added = put(filter, print, ONLY_NEW, &call.server)?;
     if added {
-        call.server.propagate_verbatim();
-        key.commit(if ONLY_NEW { c"cf.addnx" } else { c"cf.add" });
+        key.commit_verbatim(if ONLY_NEW { c"cf.addnx" } else { c"cf.add" });
     }
     call.reply.boolean(added);
     Ok(())
@@ -169,5 +168,15 @@ fn remove(call: &mut Call, may_slice: fn(&Server) -> bool) -> Result {
         key.commit(c"cf.del");
     }
     call.reply.boolean(removed);
+    Ok(())
+}
+
+/// `CF.COMPACT key`
+pub fn compact(call: &mut Call) -> Result {
+    let mut key = call.db.write(call.args.required()?);
+    if value::filter_mut(&mut key)?.ok_or(CfError::NothingToCompact)?.compact() {
+        key.commit_verbatim(c"cf.compact");
+    }
+    call.reply.ok();
     Ok(())
 }

@@ -3,7 +3,9 @@
 mod create;
 mod error;
 mod items;
+mod report;
 mod settings;
+mod transfer;
 mod value;
 
 use crate::host::{Command, Family, Keys};
@@ -122,7 +124,7 @@ const COMMANDS: &[Command] = &[
         keys: Keys::UPDATE,
         syntax: "key",
         summary: "Moves items to older sub-filters, and drops the newest ones if that empties them.",
-        handler: value::compact,
+        handler: items::compact,
     },
     Command {
         name: c"CF.INFO",
@@ -132,7 +134,7 @@ const COMMANDS: &[Command] = &[
         keys: Keys::READ,
         syntax: "key",
         summary: "Returns a filter's size, shape and numbers of items and deletes.",
-        handler: value::info,
+        handler: report::info,
     },
     Command {
         name: c"CF.DEBUG",
@@ -142,7 +144,7 @@ const COMMANDS: &[Command] = &[
         keys: Keys::READ,
         syntax: "key",
         summary: "Returns a line about the filter.",
-        handler: value::debug,
+        handler: report::debug,
     },
     Command {
         name: c"CF.SCANDUMP",
@@ -152,7 +154,7 @@ const COMMANDS: &[Command] = &[
         keys: Keys::READ,
         syntax: "key cursor:int",
         summary: "Returns the next cursor and chunk of a filter's dump. The cursor is 0 at the start and the end.",
-        handler: value::scan_dump,
+        handler: transfer::scan_dump,
     },
     Command {
         name: LOAD_CHUNK,
@@ -162,7 +164,7 @@ const COMMANDS: &[Command] = &[
         keys: Keys::INSERT,
         syntax: "key cursor:int chunk",
         summary: "Loads a cursor and chunk that CF.SCANDUMP returned.",
-        handler: value::load_chunk,
+        handler: transfer::load_chunk,
     },
 ];
 

@@ -58,8 +58,7 @@ pub fn conclude(
     if key.holding::<Index>().is_some_and(|index| index.stored_len() == 0) {
         key.delete();
     }
-    server.propagate_verbatim();
-    key.commit(event);
+    key.commit_verbatim(event);
     Ok(())
 }
 
@@ -105,8 +104,7 @@ pub fn replay(call: &mut Call) -> Result {
     if index.stored_len() == 0 {
         key.delete();
     }
-    call.server.propagate_verbatim();
-    key.commit(if records[0].placement.is_some() { c"geo.add" } else { c"geo.rem" });
+    key.commit_verbatim(if records[0].placement.is_some() { c"geo.add" } else { c"geo.rem" });
     call.reply.ok();
     Ok(())
 }

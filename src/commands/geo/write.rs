@@ -133,8 +133,7 @@ pub fn import(call: &mut Call) -> Result {
         // Unlike `set` alone, this frees a large value in the background.
         key.delete();
         key.set(index)?;
-        call.server.propagate_verbatim();
-        key.commit(c"geo.import");
+        key.commit_verbatim(c"geo.import");
     }
     call.reply.count(len);
     Ok(())

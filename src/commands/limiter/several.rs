@@ -3,9 +3,7 @@
 use super::error::ClError;
 use super::rule::{Effect, Quota, Rule};
 use super::{CHARGE, MAX_RULES, count_call, window_limit};
-use crate::host::{
-    Args, Call, DistinctKeys, Error, Key, KeyMut, PerKey, Reply, Result, Server, clock,
-};
+use crate::host::{Args, Call, DistinctKeys, Key, KeyMut, PerKey, Reply, Result, Server, clock};
 use crate::structures::limiter::{Allowance, MAX_WINDOW_PERIOD_MS, Rate, Verdict, Wait};
 use std::slice;
 use std::time::Duration;
@@ -46,8 +44,7 @@ pub fn replay(call: &mut Call) -> Result {
         let mut key = call.db.write(call.args.required()?);
         let effect = Effect::from_bytes(call.args.required()?.bytes())?;
         apply_all(slice::from_mut(&mut key), [Some(effect)].into_iter(), &call.server)?;
-        call.server.propagate_verbatim();
-        key.commit(c"cl.charge");
+        key.commit_verbatim(c"cl.charge");
     } else {
         let (names, effects) =
             parse(&mut call.args, 2, |args| Ok(Effect::from_bytes(args.required()?.bytes())?))?;
@@ -66,9 +63,7 @@ fn parse<'a, T>(
     width: usize,
     parse_rest: impl Fn(&mut Args) -> Result<T>,
 ) -> Result<(DistinctKeys<'a>, PerKey<T>)> {
-    if !args.len().is_multiple_of(width) {
-        return Err(Error::Arity);
-    } else if args.len() / width > MAX_RULES {
+    if args.groups_of(width)? > MAX_RULES {
         return Err(ClError::TooManyRules.into());
     }
     let (names, mut groups) = (DistinctKeys::new(args.clone().step_by(width))?, PerKey::new());

@@ -2,6 +2,7 @@
 
 mod arrivals;
 mod cursor;
+mod cursor_text;
 mod scan;
 mod skew;
 

@@ -29,8 +29,7 @@ pub fn create(call: &mut Call) -> Result {
         Some(word) if word.is("COMPRESSION") => compression(call.args.required()?, "allocation")?,
         Some(_) => return Err(TDigestError::BadKeyword.into()),
     }))?;
-    call.server.propagate_verbatim();
-    key.commit(c"tdigest.create");
+    key.commit_verbatim(c"tdigest.create");
     call.reply.ok();
     Ok(())
 }
@@ -41,8 +40,7 @@ pub fn reset(call: &mut Call) -> Result {
     let digest = key.get_mut::<Digest>()?.ok_or(TDigestError::NotFound)?;
     if digest.observations() > 0 {
         digest.reset();
-        call.server.propagate_verbatim();
-        key.commit(c"tdigest.reset");
+        key.commit_verbatim(c"tdigest.reset");
     }
     call.reply.ok();
     Ok(())
@@ -63,8 +61,7 @@ pub fn add(call: &mut Call) -> Result {
         },
     )?;
     digest.add(&values, &call.server)?;
-    call.server.propagate_verbatim();
-    key.commit(c"tdigest.add");
+    key.commit_verbatim(c"tdigest.add");
     call.reply.ok();
     Ok(())
 }
@@ -115,8 +112,7 @@ pub fn merge(call: &mut Call) -> Result {
             Some(old) => *old = union,
             None => key.set(union)?,
         }
-        call.server.propagate_verbatim();
-        key.commit(c"tdigest.merge");
+        key.commit_verbatim(c"tdigest.merge");
     }
     call.reply.ok();
     Ok(())

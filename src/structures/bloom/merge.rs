@@ -2,7 +2,7 @@
 
 use super::{BloomError, Filter, Layer};
 use crate::structures::batch::Short;
-use crate::structures::memory::{self, Budget, OutOfMemory, Unlimited};
+use crate::structures::memory::{Budget, OutOfMemory};
 use crate::structures::pages::{self, PAGE_BYTES};
 use crate::structures::simd;
 use fearless_simd::dispatch;
@@ -55,11 +55,7 @@ fn items_behind(layer: &Layer, ones: u64) -> f64 {
 /// The OR of the parts, which hold `items` together; how many bits it has set; and how many each has.
 fn or_all(parts: &[&Layer], items: u64) -> Result<(Vec<u8>, u64, Short<u64>), OutOfMemory> {
     let bytes = parts[0].bytes();
-    // Fresh pages cost more than the work, but those that stay blank should take no memory.
-    let is_sparse = pages::are_untouched(bytes, items);
-    let mut union = memory::zeroed(if is_sparse { bytes } else { 0 }, 0, &Unlimited)?;
-    union.try_reserve_exact(bytes - union.len()).or(Err(OutOfMemory { bytes }))?;
-
+    let mut union = pages::Builder::new(bytes, pages::are_untouched(bytes, items))?;
     let (mut union_ones, mut ones) = (0, Short::from_elem(0, parts.len()));
     for start in (0..bytes).step_by(PAGE_BYTES) {
         let (range, mut page) = (start..bytes.min(start + PAGE_BYTES), [0; PAGE_BYTES]);
@@ -70,7 +66,7 @@ fn or_all(parts: &[&Layer], items: u64) -> Result<(Vec<u8>, u64, Short<u64>), Ou
         }
         let page = &page[..range.len()];
         union_ones += simd::count_ones(page);
-        if is_sparse { pages::fill(&mut union[range], page) } else { union.extend_from_slice(page) }
+        union.append(page);
     }
-    Ok((union, union_ones, ones))
+    Ok((union.finish(), union_ones, ones))
 }

@@ -6,6 +6,7 @@
 
 mod ageing;
 mod blocked;
+mod blocked_chunks;
 mod blocked_format;
 mod blocked_size;
 mod classic;

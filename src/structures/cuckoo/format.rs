@@ -2,6 +2,7 @@
 
 use super::table::{Table, count_used};
 use super::{Filter, MAX_EXPANSION, MAX_TABLES, Shape};
+use crate::structures::batch::Short;
 use crate::structures::chunked::{Chunk, ChunkError, Chunked, rest_of_array};
 use crate::structures::memory::{self, Budget, Defragmenter, allocation_size};
 use crate::structures::pages;
@@ -10,7 +11,7 @@ use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require, ta
 const HEADER_BYTES: usize = 38;
 
 /// The length of each table of a filter that is described as having these.
-fn table_lengths(tables: u64, buckets: u64, shape: Shape) -> Result<Vec<usize>, DecodeError> {
+fn table_lengths(tables: u64, buckets: u64, shape: Shape) -> Result<Short<usize, 4>, DecodeError> {
     let Shape { bucket_size, max_iterations, expansion } = shape;
     require(
         (1..=MAX_TABLES as u64).contains(&tables),
@@ -63,13 +64,15 @@ impl Stored for Filter {
         let (tables, buckets) = (input.unsigned()?, input.unsigned()?);
         let (_items, deletes) = (input.unsigned()?, input.unsigned()?);
         let shape = Shape::from_fields([input.narrow()?, input.narrow()?, input.narrow()?])?;
-        let tables = table_lengths(tables, buckets, shape)?.into_iter().map(|len| {
+        let lengths = table_lengths(tables, buckets, shape)?;
+        let mut tables = Vec::with_capacity(lengths.len().min(32));
+        for len in lengths {
             let (buckets, slots) = (input.narrow::<usize>()?, input.bytes()?);
             let fits = slots.len() == len && buckets == len / usize::from(shape.bucket_size);
             require(fits, "a sub-filter has the wrong size")?;
-            Ok(Table { used: count_used(&slots), slots: slots.into() })
-        });
-        Ok(Self { tables: tables.collect::<Result<_, DecodeError>>()?, deletes, shape })
+            tables.push(Table { used: count_used(&slots), slots: slots.into() });
+        }
+        Ok(Self { tables: tables.into(), deletes, shape })
     }
 
     #[inline]
@@ -89,7 +92,7 @@ impl Stored for Filter {
     }
 }
 
-fn read_header(mut header: &[u8]) -> Result<(Vec<usize>, u64, Shape), DecodeError> {
+fn read_header(mut header: &[u8]) -> Result<(Short<usize, 4>, u64, Shape), DecodeError> {
     let input = &mut header;
     let (_items, buckets) = (input.unsigned()?, input.unsigned()?);
     let (deletes, tables) = (input.unsigned()?, input.unsigned()?);

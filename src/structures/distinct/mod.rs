@@ -3,9 +3,11 @@
 //! Items are hashed and mapped to registers as Redis's HyperLogLog does it, so counters merge
 //! with stock PF strings, and can be turned into them.
 
-mod estimate;
+mod histogram;
+mod model;
 mod overlap;
 mod registers;
+mod running;
 mod stock;
 #[cfg(test)]
 mod tests;
@@ -21,8 +23,9 @@ use super::hash::murmur64;
 use super::memory::{Defragmenter, footprint};
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use arrayvec::ArrayVec;
-use estimate::{Histogram, Running};
+use histogram::Histogram;
 use registers::Registers;
+use running::Running;
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::RangeInclusive;

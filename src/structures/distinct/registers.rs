@@ -8,7 +8,7 @@
 //! The last two bits are the history. Without it, these are HyperLogLog's registers. An empty
 //! register is 0; the offset of 2 keeps it out of any history, so merging needs no case for it.
 
-use super::estimate::Histogram;
+use super::histogram::Histogram;
 use crate::structures::simd;
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x16, u8x64};

@@ -10,6 +10,7 @@
 //! All three are ordered trees, so nothing is ever rehashed and names that collide cost a
 //! logarithm. Ids depend on history, so they decide nothing that is saved or answered.
 
+mod format;
 pub mod geohash;
 mod grid;
 mod ledger;
@@ -29,9 +30,7 @@ pub use search::{Hit, Order, Query};
 pub use shape::Shape;
 pub use sphere::Position;
 
-use super::batch::Short;
-use super::memory::{Defragmenter, allocation_size};
-use super::stored::{DecodeError, Reader, Stored, Writer, require};
+use super::memory::allocation_size;
 use members::{Id, Members};
 use record::{NEVER, Placement, Record};
 use tree::{Entry, LOOKAHEAD, Tie, Tree, undated};
@@ -44,9 +43,6 @@ const MAX_MEMBER_BYTES: usize = 128;
 
 /// An index of up to this many members is taken to be in the CPU's caches.
 const MOST_CACHED: usize = if cfg!(test) { 100 } else { 100_000 };
-
-/// The defragmenter cannot be interrupted, so larger indexes are left as they lie.
-const MAX_DEFRAGMENTED_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Default)]
 pub struct Index {
@@ -152,9 +148,10 @@ impl Index {
 
     /// Every stored member, by cell and then by name.
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
-        self.by_cell.entries_from(0).map(|Entry { id, .. }| Record {
-            name: self.members.name(id),
-            placement: Some(self.members.placement(id)),
+        let mut ahead = self.by_cell.entries_from(0).skip(LOOKAHEAD);
+        self.by_cell.entries_from(0).map(move |Entry { id, .. }| {
+            ahead.next().inspect(|entry| self.members.prefetch(entry.id));
+            Record { name: self.members.name(id), placement: Some(self.members.placement(id)) }
         })
     }
 
@@ -252,47 +249,4 @@ fn by_name(members: &Members, name: &[u8]) -> impl Tie {
 /// A whole batch shares a deadline, and ids compare without a visit to the members.
 fn by_id(id: Id) -> impl Tie {
     move |other: Id| other.cmp(&id)
-}
-
-impl Stored for Index {
-    const VERSION: u16 = 1;
-
-    fn encode(&self, out: &mut impl Writer) {
-        out.unsigned(self.members.len() as u64);
-        record::pack(self.records(), |piece| out.bytes(piece));
-    }
-
-    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
-        let (mut index, len) = (Self::default(), input.narrow::<Id>()? as usize);
-        require(len > 0, "an index is empty")?;
-        while index.members.len() < len {
-            let (piece, mut records);
-            (piece, records) = (input.bytes()?, Short::new());
-            record::unpack(&piece, &mut records)?;
-            for &Record { name, placement } in &records {
-                require(index.members.len() < len, "an index has more members than it says")?;
-                require(index.find(name).is_none(), "a member is there twice")?;
-                let placement =
-                    placement.ok_or(DecodeError::Corrupt("a member has no position"))?;
-                index.put(None, name, placement);
-            }
-        }
-        Ok(index)
-    }
-
-    fn heap_bytes(&self) -> usize {
-        self.members.heap_bytes()
-            + self.by_name.heap_bytes()
-            + self.by_cell.heap_bytes()
-            + self.by_deadline.heap_bytes()
-    }
-
-    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
-        if self.heap_bytes() <= MAX_DEFRAGMENTED_BYTES {
-            self.members.defragment(defragmenter);
-            self.by_name.defragment(defragmenter);
-            self.by_cell.defragment(defragmenter);
-            self.by_deadline.defragment(defragmenter);
-        }
-    }
 }

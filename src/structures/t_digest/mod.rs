@@ -5,19 +5,22 @@
 //! A read sees the centroids that a sweep would give, but keeps them apart from the state: what
 //! later writes do never depends on who has been reading.
 
+mod buffer;
 mod centroids;
 mod distribution;
 mod format;
 #[cfg(test)]
 mod tests;
+mod union;
 
 pub use distribution::Distribution;
 
-use super::memory::{Budget, OutOfMemory, footprint, roomy_capacity};
+use super::memory::{Budget, OutOfMemory, roomy_capacity};
 use super::stored::Stored;
+use buffer::Buffer;
 use centroids::{Centroid, Point};
 use std::cell::RefCell;
-use std::{mem, ptr};
+use std::mem;
 
 pub const MAX_COMPRESSION: u64 = 1 << 32;
 
@@ -43,46 +46,6 @@ pub struct Digest {
     centroids: Vec<Centroid>,
     compressions: u64,
     buffer: RefCell<Buffer>,
-}
-
-/// The observations not yet swept. Only which they are is state; the rest spares reads some work.
-#[derive(Clone, Default)]
-struct Buffer {
-    points: Vec<Point>,
-    /// How many of the first points are in order.
-    sorted: usize,
-    /// The centroids with the points swept in, or nothing. Its memory is set aside by writes.
-    preview: Vec<Centroid>,
-}
-
-impl Buffer {
-    fn clear(&mut self) {
-        self.points.clear();
-        self.sorted = 0;
-        self.preview.clear();
-    }
-
-    fn sort(&mut self) {
-        if self.points.len() - self.sorted > FEW {
-            self.points.sort_unstable();
-        } else {
-            for next in self.sorted..self.points.len() {
-                let point = self.points[next];
-                let place = self.points[..next].partition_point(|&earlier| earlier <= point);
-                self.points.copy_within(place..next, place + 1);
-                self.points[place] = point;
-            }
-        }
-        self.sorted = self.points.len();
-    }
-
-    /// Fills `out` with the centroids of `centroids` and the points.
-    fn sweep(&mut self, centroids: &[Centroid], compression: u64, out: &mut Vec<Centroid>) {
-        self.sort();
-        let total = centroids::total(centroids) + self.points.len() as i64;
-        let points = self.points.iter().map(|point| (point.value(), 1));
-        centroids::combine(centroids, points, (total, compression), out);
-    }
 }
 
 /// Makes room for `len` values in all, with `most` as the limit of any spare room.
@@ -250,59 +213,5 @@ impl Digest {
         self.with_centroids(|centroids| {
             read(self.extremes().map(|(min, max)| Distribution { centroids, min, max }))
         })
-    }
-
-    /// A digest of all the observations of `parts`, in which one may appear more than once.
-    pub fn union(
-        parts: &[&Self],
-        compression: u64,
-        budget: &dyn Budget,
-    ) -> Result<Self, DigestError> {
-        let total = parts
-            .iter()
-            .try_fold(0, |total: i64, part| total.checked_add(part.observations()))
-            .filter(|&total| total <= MAX_OBSERVATIONS)
-            .ok_or(DigestError::Overflow)?;
-        let mut union = Self::new(compression);
-        let Some((last, others)) = parts.split_last() else { return Ok(union) };
-        union.min = parts.iter().map(|part| part.min).fold(union.min, lesser);
-        union.max = parts.iter().map(|part| part.max).fold(union.max, greater);
-        let count = |part: &&Self| part.with_centroids(<[_]>::len);
-        let len: usize = others.iter().map(count).sum();
-        let most = most_centroids(compression).min(len + count(last));
-        reserve(&mut union.centroids, (most, most), 0, budget)?;
-        let (sizes, out) = ((total, compression), &mut union.centroids);
-        match others {
-            [other] if !ptr::eq(*other, *last) => other.with_centroids(|more| {
-                last.with_centroids(|own| {
-                    centroids::combine(own, centroids::weighted(more), sizes, out)
-                });
-            }),
-            _ => {
-                let mut gathered = Vec::new();
-                reserve(&mut gathered, (len, len), footprint(out), budget)?;
-                for part in others {
-                    part.with_centroids(|centroids| {
-                        let keyed = |(mean, weight)| (Point::new(mean), weight);
-                        gathered.extend(centroids::weighted(centroids).map(keyed));
-                    });
-                }
-                gathered.sort_by_key(|&(mean, _)| mean);
-                let more = gathered.into_iter().map(|(mean, weight)| (mean.value(), weight));
-                last.with_centroids(|own| centroids::combine(own, more, sizes, out));
-            }
-        }
-        union.compressions = (total > 0).into();
-        Ok(union)
-    }
-}
-
-/// Digests with buffered observations are never taken for equal.
-impl PartialEq for Digest {
-    fn eq(&self, other: &Self) -> bool {
-        let facts = |digest: &Self| (digest.compression, digest.compressions, digest.extremes());
-        self.unmerged_nodes() + other.unmerged_nodes() == 0
-            && facts(self) == facts(other)
-            && self.centroids == other.centroids
     }
 }

@@ -1,7 +1,9 @@
 //! A search's place in the tree of cells, which moves down as its run of cells gets shorter.
 
 use super::super::grid::Run;
-use super::{Child, Entry, Node, Tree, prefetch_all};
+use super::node::{Child, Node};
+use super::seek::prefetch_all;
+use super::{Entry, Tree};
 
 /// The lowest stretch of one node that holds all the live entries of a run.
 #[derive(Clone, Copy)]

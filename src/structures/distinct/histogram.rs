@@ -1,81 +1,12 @@
-//! From registers to a count. Floating-point results are stored and replicated, so they use only
+//! Estimates from the registers alone. Floating-point results are stored and replicated, so they use only
 //! IEEE arithmetic and `libm`.
 
-use super::registers::{Change, Registers, highest_rank, of_rank};
-use crate::structures::batch::{Subset, members};
+use super::model::{CERTAIN, Model};
+use super::registers::{Registers, highest_rank, of_rank};
+use crate::structures::batch::members;
 use crate::structures::simd;
 use arrayvec::ArrayVec;
 use libm::{expm1, ldexp, sqrt};
-
-/// A chance of 1 over all registers.
-const CERTAIN: f64 = (1_u128 << 64) as f64;
-
-/// What a register's value says about the ranks. Chances are in units of 2^-(64 - precision).
-#[derive(Clone, Copy)]
-struct Model {
-    precision: u8,
-    has_history: bool,
-}
-
-impl Model {
-    fn of(registers: &Registers) -> Self {
-        Self { precision: registers.precision(), has_history: registers.has_history() }
-    }
-
-    fn max_rank(self) -> u8 {
-        65 - self.precision
-    }
-
-    /// The chance that an item has `rank`. The two highest ranks are equally likely.
-    fn chance_of(self, rank: u8) -> u64 {
-        1 << (self.max_rank() - 1).saturating_sub(rank)
-    }
-
-    /// The ranks that the register knows it has seen, a bit each.
-    fn seen_ranks(self, register: u8) -> Subset {
-        (u64::from(4 | register & 3) << highest_rank(register) >> 2) & !1
-    }
-
-    /// The chance that an item which lands in the register changes it: that of a higher rank,
-    /// which equals that of the register's own, and of those that the history lacks.
-    fn chance_of_change(self, register: u8) -> u64 {
-        let rank = highest_rank(register);
-        let higher = u64::from(rank < self.max_rank()) * self.chance_of(rank);
-        let lacking = |back: u8| {
-            u64::from(self.has_history & (rank > back) & (register & (4 >> back) == 0))
-                * self.chance_of(rank.saturating_sub(back))
-        };
-        higher + lacking(1) + lacking(2)
-    }
-
-    /// `items` times a chance, for one register.
-    fn expected(self, items: f64, chance: f64) -> f64 {
-        items * chance / CERTAIN
-    }
-}
-
-/// The martingale estimate (Ting, 2014): each change counts for the inverse of its probability.
-/// It is unbiased, costs nothing to read, and beats any estimate from the registers alone.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Running {
-    pub estimate: f64,
-    /// The chance that a new item changes some register, in units of 2^-64. Certainty wraps to 0.
-    chance_of_change: u64,
-}
-
-impl Running {
-    pub fn new(histogram: &Histogram, estimate: f64) -> Self {
-        Self { estimate, chance_of_change: histogram.chance_of_change() as u64 }
-    }
-
-    pub fn record(&mut self, registers: &Registers, (before, after): Change) {
-        let model = Model::of(registers);
-        self.estimate += CERTAIN / (self.chance_of_change.wrapping_sub(1) as f64 + 1.0);
-        self.chance_of_change = self
-            .chance_of_change
-            .wrapping_sub(model.chance_of_change(before) - model.chance_of_change(after));
-    }
-}
 
 /// How many registers have each value.
 pub struct Histogram {
@@ -121,7 +52,7 @@ impl Histogram {
         })
     }
 
-    fn chance_of_change(&self) -> u128 {
+    pub fn chance_of_change(&self) -> u128 {
         self.entries()
             .map(|(register, count)| {
                 u128::from(self.model.chance_of_change(register)) * u128::from(count)

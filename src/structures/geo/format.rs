@@ -1,0 +1,57 @@
+//! An index as RDB fields: the number of members, then their records.
+
+use super::members::Id;
+use super::{Index, record};
+use crate::structures::batch::Short;
+use crate::structures::memory::Defragmenter;
+use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
+
+/// The defragmenter cannot be interrupted, so larger indexes are left as they lie.
+const MAX_DEFRAGMENTED_BYTES: usize = 4 << 20;
+
+impl Stored for Index {
+    const VERSION: u16 = 1;
+
+    fn encode(&self, out: &mut impl Writer) {
+        out.unsigned(self.members.len() as u64);
+        record::pack(self.records(), |piece| out.bytes(piece));
+    }
+
+    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
+        let (mut index, len) = (Self::default(), input.narrow::<Id>()? as usize);
+        require(len > 0, "an index is empty")?;
+        while index.members.len() < len {
+            let (piece, mut records);
+            (piece, records) = (input.bytes()?, Short::new());
+            record::unpack(&piece, &mut records)?;
+            require(
+                index.members.len() + records.len() <= len,
+                "an index has more members than it says",
+            )?;
+            require(
+                records.iter().all(|record| record.placement.is_some()),
+                "a member has no position",
+            )?;
+            let expected = index.members.len() + records.len();
+            index.for_each_prefetched(&records, Self::apply);
+            require(index.members.len() == expected, "a member is there twice")?;
+        }
+        Ok(index)
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.members.heap_bytes()
+            + self.by_name.heap_bytes()
+            + self.by_cell.heap_bytes()
+            + self.by_deadline.heap_bytes()
+    }
+
+    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
+        if self.heap_bytes() <= MAX_DEFRAGMENTED_BYTES {
+            self.members.defragment(defragmenter);
+            self.by_name.defragment(defragmenter);
+            self.by_cell.defragment(defragmenter);
+            self.by_deadline.defragment(defragmenter);
+        }
+    }
+}

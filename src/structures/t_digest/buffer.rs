@@ -1,0 +1,44 @@
+//! The observations not yet swept.
+
+use super::FEW;
+use super::centroids::{self, Centroid, Point};
+
+/// Only which the points are is state; the rest spares reads some work.
+#[derive(Clone, Default)]
+pub struct Buffer {
+    pub points: Vec<Point>,
+    /// How many of the first points are in order.
+    sorted: usize,
+    /// The centroids with the points swept in, or nothing. Its memory is set aside by writes.
+    pub preview: Vec<Centroid>,
+}
+
+impl Buffer {
+    pub fn clear(&mut self) {
+        self.points.clear();
+        self.sorted = 0;
+        self.preview.clear();
+    }
+
+    fn sort(&mut self) {
+        if self.points.len() - self.sorted > FEW {
+            self.points.sort_unstable();
+        } else {
+            for next in self.sorted..self.points.len() {
+                let point = self.points[next];
+                let place = self.points[..next].partition_point(|&earlier| earlier <= point);
+                self.points.copy_within(place..next, place + 1);
+                self.points[place] = point;
+            }
+        }
+        self.sorted = self.points.len();
+    }
+
+    /// Fills `out` with the centroids of `centroids` and the points.
+    pub fn sweep(&mut self, centroids: &[Centroid], compression: u64, out: &mut Vec<Centroid>) {
+        self.sort();
+        let total = centroids::total(centroids) + self.points.len() as i64;
+        let points = self.points.iter().map(|point| (point.value(), 1));
+        centroids::combine(centroids, points, (total, compression), out);
+    }
+}

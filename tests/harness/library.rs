@@ -1,0 +1,31 @@
+//! Builds the libraries that servers load.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// `cargo build --release --lib`.
+pub fn cargo_build() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--release", "--lib"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    // What Cargo tells a test about its package would make dependencies look out of date.
+    for (variable, _) in env::vars() {
+        if variable.starts_with("CARGO_PKG") || variable.starts_with("CARGO_MANIFEST") {
+            cargo.env_remove(variable);
+        }
+    }
+    cargo
+}
+
+/// Builds the release library and the helper modules once, and gives the path of one of them.
+pub fn library(name: &str) -> String {
+    static RELEASE: LazyLock<PathBuf> = LazyLock::new(|| {
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+        let helpers = ["--example", "rogue", "--example", "floor"];
+        assert!(cargo_build().args(helpers).status().unwrap().success());
+        target.join("release")
+    });
+    let folder = if name == "sluicebox" { RELEASE.clone() } else { RELEASE.join("examples") };
+    format!("{}/lib{name}.so", folder.display())
+}
