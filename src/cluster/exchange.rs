@@ -127,7 +127,11 @@ impl Exchange {
         let id = (node, packet.call);
         match (packet.leg, packet.body) {
             (Leg::Request, Body::Foreign { version }) => {
-                self.abort(id, Leg::Response, &format!("TRYAGAIN the nodes run different releases of sluicebox: protocols {version} and {VERSION}"));
+                let reason = format!(
+                    "TRYAGAIN the nodes run different releases of sluicebox: \
+                     protocols {version} and {VERSION}"
+                );
+                self.abort(id, Leg::Response, &reason);
             }
             (Leg::Response, Body::Foreign { .. }) => {}
             (Leg::Request, Body::Abort { .. }) => self.forget(id),
@@ -287,7 +291,10 @@ impl Exchange {
                 *in_flight += sender.in_flight() - before;
             }
         }
-        self.served.retain(|_, served| !matches!(&served.stage, Stage::Responding(_, sender) if sender.is_delivered()));
+        self.served.retain(|_, served| match &served.stage {
+            Stage::Responding(_, sender) => !sender.is_delivered(),
+            _ => true,
+        });
     }
 
     fn acknowledge(

@@ -11,7 +11,9 @@ use std::ffi::{c_int, c_void};
 
 type Outcome = Option<Result<Box<dyn FnOnce(&mut Reply)>>>;
 
-thread_local!(static WAITING: RefCell<BTreeMap<*mut RedisModuleBlockedClient, Task>> = RefCell::default());
+thread_local! {
+    static WAITING: RefCell<BTreeMap<*mut RedisModuleBlockedClient, Task>> = RefCell::default();
+}
 
 /// Unblocks its client when dropped, as the server demands even if the client has left.
 struct Blocked {

@@ -43,7 +43,9 @@ pub fn count(op: Op, a: &[u8], b: &[u8]) -> u64 {
 pub fn combine(op: Op, a: &mut Vec<u8>, b: &[u8]) {
     let common = a.len().min(b.len());
     let pairs = a.iter_mut().zip(b);
-    with_join!(op, join => dispatch!(simd::level(), _ => pairs.for_each(|(a, &b)| *a = join(*a, b))));
+    with_join!(op, join => {
+        dispatch!(simd::level(), _ => pairs.for_each(|(a, &b)| *a = join(*a, b)))
+    });
     if op == Op::And {
         a.truncate(common);
     } else if op.adds_ids() {
@@ -53,5 +55,5 @@ pub fn combine(op: Op, a: &mut Vec<u8>, b: &[u8]) {
 
 /// Turns `GETBIT` order into Roaring's, or back.
 pub fn reverse_each_byte(bytes: &mut [u8]) {
-    dispatch!(simd::level(), _simd => bytes.iter_mut().for_each(|byte| *byte = byte.reverse_bits()));
+    dispatch!(simd::level(), _ => bytes.iter_mut().for_each(|byte| *byte = byte.reverse_bits()));
 }

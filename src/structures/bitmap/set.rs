@@ -107,7 +107,8 @@ impl Bitmap {
         let ids = memory::counting(&mut bytes, make)?;
         let count = ids.len();
         // A list would not be encoded with the runs.
-        let is_listed = matches!(self, Self::Listed(list) if list.len() + count as usize <= MOST_LISTED)
+        let fits = |list: &[u64]| list.len() + count as usize <= MOST_LISTED;
+        let is_listed = matches!(self, Self::Listed(list) if fits(list))
             && ids.statistics().n_run_containers == 0;
         if is_listed {
             ids.iter().for_each(|low| _ = self.insert(&[id_in(shard, low)]));

@@ -38,9 +38,12 @@ pub(super) fn find(
         let mut absent = wanted;
         // Newest first, as the newest layers hold most of the items.
         for (age, layer) in layers.iter().rev().enumerate() {
+            let (bits, is_loading) = (&layer.bits, ends_with_newest && age == 0);
             absent &= !match layer.shape {
-                Shape::Blocked(shape) => blocked::find(simd, &layer.bits, shape, hashes, absent, ends_with_newest && age == 0),
-                Shape::Classic { probes, .. } => classic::find(&layer.bits, probes, hashes, absent),
+                Shape::Blocked(shape) => {
+                    blocked::find(simd, bits, shape, hashes, absent, is_loading)
+                }
+                Shape::Classic { probes, .. } => classic::find(bits, probes, hashes, absent),
             };
             if absent == 0 {
                 break;
@@ -114,9 +117,9 @@ impl Layer {
             }
             let taken = std::mem::replace(pending, beyond_room) & !beyond_room;
             let inserted = match self.shape {
-                Shape::Blocked(shape) => {
-                    dispatch!(simd::level(), simd => blocked::insert(simd, &mut self.bits, shape, hashes, taken))
-                }
+                Shape::Blocked(shape) => dispatch!(simd::level(), simd => {
+                    blocked::insert(simd, &mut self.bits, shape, hashes, taken)
+                }),
                 Shape::Classic { probes, .. } => {
                     classic::insert(&mut self.bits, probes, hashes, taken)
                 }

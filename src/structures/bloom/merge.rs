@@ -62,7 +62,8 @@ fn or_all(parts: &[&Layer], items: u64) -> Result<(Vec<u8>, u64, Short<u64>), Ou
         for (part, ones) in parts.iter().zip(&mut ones) {
             let source = &part.bits[range.clone()];
             *ones += simd::count_ones(source);
-            dispatch!(simd::level(), _ => page.iter_mut().zip(source).for_each(|(byte, more)| *byte |= more));
+            let pairs = page.iter_mut().zip(source);
+            dispatch!(simd::level(), _ => pairs.for_each(|(byte, more)| *byte |= more));
         }
         let page = &page[..range.len()];
         union_ones += simd::count_ones(page);

@@ -112,7 +112,8 @@ impl Registers {
         let pairs = self.bytes.as_chunks_mut().0.iter_mut().zip(other.bytes.as_chunks().0);
         dispatch!(simd::level(), simd => {
             for (mine, theirs) in pairs {
-                unite_vectors(simd, u8x64::load_array_ref(simd, mine), u8x64::load_array_ref(simd, theirs)).store_array(mine);
+                let theirs = u8x64::load_array_ref(simd, theirs);
+                unite_vectors(simd, u8x64::load_array_ref(simd, mine), theirs).store_array(mine);
             }
         });
         if !(self.has_history() && other.has_history()) {

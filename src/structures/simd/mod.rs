@@ -56,7 +56,11 @@ pub fn prefetch<T>(array: &[T], index: usize) {
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch is a hint, which never faults.
     unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        std::arch::asm!(
+            "prfm pldl1keep, [{}]",
+            in(reg) address,
+            options(nostack, readonly, preserves_flags),
+        );
     }
 }
 

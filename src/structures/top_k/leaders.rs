@@ -63,9 +63,10 @@ impl Leaders {
     }
 
     pub fn find(&self, item: &[u8], fingerprint: u32) -> Option<usize> {
-        let is_it = |&entry: &usize| self.items[entry].as_deref() == Some(item);
+        let is_it = |&entry: &usize| {
+            self.fingerprints[entry] == fingerprint && self.items[entry].as_deref() == Some(item)
+        };
         if let Some(chains) = &self.chains {
-            let is_it = |entry: &usize| self.fingerprints[*entry] == fingerprint && is_it(entry);
             // A list from RedisBloom may hold an item twice.
             return chains.candidates(fingerprint).filter(is_it).min();
         }
@@ -75,13 +76,15 @@ impl Leaders {
             for (group, blocks) in blocks.chunks(BATCH / 16).enumerate() {
                 let mut same = 0;
                 for (index, block) in blocks.iter().enumerate() {
-                    same |= u32x16::load_array_ref(simd, block).simd_eq(fingerprint).to_bitmask() << (16 * index);
+                    let matches = u32x16::load_array_ref(simd, block).simd_eq(fingerprint);
+                    same |= matches.to_bitmask() << (16 * index);
                 }
-                if let Some(entry) = batch::members(same).map(|lane| BATCH * group + lane).find(is_it) {
+                let mut entries = batch::members(same).map(|lane| BATCH * group + lane);
+                if let Some(entry) = entries.find(is_it) {
                     return Some(entry);
                 }
             }
-            (self.k() - rest.len()..self.k()).find(|entry| self.fingerprints[*entry] == fingerprint && is_it(entry))
+            (self.k() - rest.len()..self.k()).find(is_it)
         })
     }
 
