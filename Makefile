@@ -42,7 +42,8 @@ fuzz:
 	@scripts/setup.sh libclang
 	$(SERVER) && scripts/fuzz.sh $(TARGET)/fuzz $(FUZZ_SECONDS)
 
-# REDISBLOOM and REDIS_CELL are paths to the peers' libraries. ROWS picks rows by a word in their names.
+# REDISBLOOM and REDIS_CELL are paths to the peers' libraries, and VALKEY_SERVER to Valkey. ROWS picks rows by words in
+# their names. UPDATE_DOCS=1 rewrites the tables of docs/performance.md.
 bench: build
 	$(SERVER) && cargo bench --locked --bench versus -- $(ROWS)
 

@@ -8,7 +8,7 @@ const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/speed.svg");
 /// A row's name, and its label.
 const HEADLINES: [(&str, &str); 12] = [
     ("BF hit, LINES by 1,000, capacity 100M", "Bloom lookups in bulk, against BF.MEXISTS"),
-    ("BITS.COUNT a AND b, 12.5 MB each, a KB", "BITS.COUNT, against BITOP and BITCOUNT"),
+    ("BITS.COUNT a AND b on one node, CPU ms", "BITS.COUNT, against BITOP and BITCOUNT"),
     ("BF add by 100, grown from 100", "BF.MADD, a filter that grew"),
     ("BF hit by 100, capacity 100M", "BF.MEXISTS, a large filter"),
     ("CMS.QUERY by 100, 140 MB", "CMS.QUERY, a large sketch"),
@@ -17,8 +17,8 @@ const HEADLINES: [(&str, &str); 12] = [
     ("TOPK.ADD by 100, k = 100, 2000 x 7", "TOPK.ADD"),
     ("TDIGEST.ADD by 100", "TDIGEST.ADD"),
     ("CL.THROTTLE, allowed", "CL.THROTTLE"),
-    ("BF hit, single, capacity 1M", "BF.EXISTS, one item"),
-    ("HLL.ADD, single, large counter", "HLL.ADD of one item, against PFADD"),
+    ("BF.EXISTS", "BF.EXISTS, one item"),
+    ("HLL.ADD", "HLL.ADD of one item, against PFADD"),
 ];
 
 /// Leaves the chart alone unless the report has every headline.

@@ -95,6 +95,14 @@ pub const BUCKET: Kind = Kind {
     ..Kind::of_stock("Bucket", ["CL.THROTTLE KEY 1000000 1 3600"; 2], 0)
 };
 
+/// Each item is looked for in every layer, and here their number follows that of the items.
+pub const EVEN_LAYERS: Kind = Kind {
+    name: "Bloom filter of 1,000, EXPANSION 1",
+    create: ["BF.RESERVE KEY 0.01 1000 EXPANSION 1"; 2],
+    huge: 200_000,
+    ..BLOOM
+};
+
 /// The floor for tiny values: one of a module's type that holds nothing, against a string of one byte.
 pub const NOTHING: Kind = Kind {
     create: ["FLOOR.TEACH A writer :0", "PING"],

@@ -2,7 +2,7 @@
 //! ten times the data costs.
 
 use crate::harness::{Client, Server, wait_until};
-use crate::kinds::{Kind, NOTHING, STORED, T_DIGEST};
+use crate::kinds::{EVEN_LAYERS, Kind, NOTHING, STORED, T_DIGEST};
 use crate::pipeline::Pipeline;
 use crate::report::{Figure, LEVEL, Label, Report};
 use crate::rig::Condition;
@@ -43,8 +43,11 @@ fn flush(client: &mut Client) {
 
 impl Loaded {
     fn new(kind: &Kind, side: usize, keys: u64, size: u64, items: u64) -> Self {
-        let setup = Condition::Plain.setups()[side].clone().config("enable-debug-command yes");
-        let server = setup.config("aof-use-rdb-preamble no").start();
+        let mut setup = Condition::Plain.setups()[side].clone().config("aof-use-rdb-preamble no");
+        if Server::version() >= (7, 0) {
+            setup = setup.config("enable-debug-command yes");
+        }
+        let server = setup.start();
         let (mut client, fill) =
             (server.client(), Pipeline::of(&kind.values(side, keys, size, items)));
         let empty = client.info_number("used_memory");
@@ -123,7 +126,7 @@ pub fn run(report: &mut Report) {
             Loaded::new(kind, side, TINY_KEYS, kind.tiny, 3)
         });
     }
-    for kind in STORED.iter().filter(|kind| kind.huge > 0) {
+    for kind in STORED.iter().chain([&EVEN_LAYERS]).filter(|kind| kind.huge > 0) {
         scale(report, kind);
     }
 }

@@ -89,11 +89,15 @@ impl<'a> Operand<'a> {
             Self::Compressed(Bitmap::Sharded(shards)) => {
                 shards.pieces.get(&shard).map(Piece::Sparse)
             }
-            _ => self
-                .pieces(shard)
-                .next()
-                .filter(|&(found, _)| found == shard)
-                .map(|(_, piece)| piece),
+            Self::Compressed(Bitmap::Listed(ids)) => {
+                let rest = &ids[ids.partition_point(|&id| shard_of(id) < shard)..];
+                let len = rest.partition_point(|&id| shard_of(id) == shard);
+                (len > 0).then(|| Piece::Listed(&rest[..len]))
+            }
+            Self::String(bytes) => bytes.chunks(SHARD_BYTES).nth(shard as usize).map(Piece::Dense),
+            Self::Packed(packed) => {
+                packed.pieces().find(|&(found, _)| found == shard).map(|(_, piece)| piece)
+            }
         }
     }
 

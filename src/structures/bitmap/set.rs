@@ -2,6 +2,7 @@
 //! shard. Both forms are encoded alike, so which one a set has never shows.
 
 use super::{Operand, Piece, convert, id_in, read_sparse, require_next_shard, shard_of};
+use crate::structures::batch::Short;
 use crate::structures::memory::{
     self, Budget, Defragmenter, OutOfMemory, footprint, roomy_capacity,
 };
@@ -9,7 +10,8 @@ use crate::structures::stored::{DecodeError, Reader, Stored, Writer};
 use roaring::RoaringBitmap;
 use std::collections::BTreeMap;
 
-const MOST_LISTED: usize = 512;
+/// About as many as take the memory of one shard with those ids.
+const MOST_LISTED: usize = 128;
 
 /// Growth is put to the budget in steps of this much, as asking takes time.
 const BUDGET_STEP: usize = 2 << 20;
@@ -111,7 +113,7 @@ impl Bitmap {
         let is_listed = matches!(self, Self::Listed(list) if fits(list))
             && ids.statistics().n_run_containers == 0;
         if is_listed {
-            ids.iter().for_each(|low| _ = self.insert(&[id_in(shard, low)]));
+            self.insert(&ids.iter().map(|low| id_in(shard, low)).collect::<Short<_>>());
         } else if count > 0 {
             let shards = self.shards();
             shards.bytes += bytes;
