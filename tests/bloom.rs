@@ -1,8 +1,7 @@
 //! `BF.*`: creating, adding and asking.
 
-use crate::harness::{Server, Setup, items};
+use crate::harness::{Server, Setup, items, packed};
 use crate::samples;
-use std::fs;
 
 #[test]
 fn adding_and_asking_in_both_layouts() {
@@ -150,22 +149,13 @@ fn ex_applies_only_at_creation() {
 
 #[test]
 fn plain_commands_in_an_aof_are_redisblooms() {
-    let mut server = Server::start();
-    server.stop();
     let commands = [
         "BF.ADD added a",
         "BF.RESERVE reserved 0.01 50 NONSCALNG",
         "BF.INSERT inserted cap 9 item1 item2",
     ];
-    let aof: Vec<_> = commands
-        .iter()
-        .flat_map(|command| {
-            redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).get_packed_command()
-        })
-        .collect();
-    fs::write(server.path("appendonly.aof"), aof).unwrap();
-    server.setup = server.setup.clone().config("appendonly yes");
-    server.restart();
+    let aof = commands.map(|command| packed(command, &[])).concat();
+    let server = Server::start_on("appendonly.aof", &aof);
 
     let mut client = server.client();
     ["added", "reserved", "inserted"]

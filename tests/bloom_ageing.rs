@@ -17,13 +17,12 @@ fn an_item_goes_after_the_window_unless_it_is_refreshed() {
     });
     assert!(start.elapsed() >= Duration::from_millis(1999));
     client.check("BF.ADD k old", "1");
-    replica.catch_up(&primary);
-    replica.client().check("DEBUG DIGEST", &client.run("DEBUG DIGEST"));
+    replica.assert_mirrors(&primary);
 }
 
 #[test]
 fn reads_age_the_answers_without_writing_and_a_replay_agrees() {
-    let mut server = Setup::default().config("appendonly yes").config("appendfsync always").start();
+    let mut server = Setup::default().durable().start();
     let mut client = server.client();
     client.check("BF.RESERVE k 1e-9 100 WINDOW 1", "OK");
     client.check("BF.ADD k a", "1");

@@ -1,9 +1,6 @@
 //! Across a cluster that is not well: the right answer or an error, and nothing left behind.
 
-use crate::harness::{Client, Cluster, Server, Setup, text, wait_until};
-
-const SLOT_OF_B: u16 = 3300;
-const SLOT_OF_C: u16 = 7365;
+use crate::harness::{Client, Cluster, SLOT_OF_B, SLOT_OF_C, Server, Setup, packed, wait_until};
 
 fn with_timeout(ms: u64, nodes: usize) -> Cluster {
     Cluster::of(vec![
@@ -17,20 +14,11 @@ fn with_timeout(ms: u64, nodes: usize) -> Cluster {
 /// Sends a command that will have to wait for a stopped node, and waits until it does.
 fn start_waiting(node: &Server, command: &str) -> Client {
     let mut client = node.client();
-    client
-        .0
-        .send_packed_command(
-            &redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).get_packed_command(),
-        )
-        .unwrap();
+    client.send(&packed(command, &[])).unwrap();
     wait_until("the call is under way", || {
         node.client().info("sluicebox_cluster_open_calls") != "0"
     });
     client
-}
-
-fn reply(mut client: Client) -> String {
-    text(&client.0.recv_response().unwrap())
 }
 
 #[test]
@@ -96,10 +84,10 @@ fn a_node_in_a_script_or_loading_answers_afterwards_and_never_from_half_way() {
         (redis::cmd("DEBUG").arg("RELOAD"), "LOADING"),
     ] {
         let mut observer = cluster.nodes[1].client();
-        owner.0.send_packed_command(&command.get_packed_command()).unwrap();
+        owner.send(&command.get_packed_command()).unwrap();
         wait_until("the node is occupied", || observer.run("EXISTS {c}").contains(state));
         cluster.check("BITS.COUNT {b} OR {c}", "3");
-        owner.0.recv_response().unwrap();
+        owner.receive().unwrap();
     }
 }
 
@@ -129,10 +117,10 @@ fn a_result_is_stored_only_while_the_node_may_write_and_has_the_slot() {
     for (change, undo, error) in changes {
         for command in ["BITS.STORE {b} FROM {c}", "HLL.MERGE {b} {c}none"] {
             cluster.nodes[1].signal("STOP");
-            let client = start_waiting(home, command);
+            let mut client = start_waiting(home, command);
             home.client().ok(&change);
             cluster.nodes[1].signal("CONT");
-            let answer = reply(client);
+            let answer = client.receive_text();
             assert!(answer.contains(error), "{command} after {change} gave {answer}");
             home.client().ok(&undo);
             home.client().check("DBSIZE", "0");
@@ -154,7 +142,7 @@ fn a_client_that_leaves_or_is_unblocked_stores_and_leaks_nothing() {
             home.client().info("sluicebox_cluster_open_calls") == "0"
         });
     }
-    let client = start_waiting(home, "BITS.STORE {b}x FROM {c}");
+    let mut client = start_waiting(home, "BITS.STORE {b}x FROM {c}");
     let clients = home.client().run("CLIENT LIST");
     let id = clients
         .lines()
@@ -167,7 +155,7 @@ fn a_client_that_leaves_or_is_unblocked_stores_and_leaks_nothing() {
         .unwrap();
     home.client().check(&format!("CLIENT UNBLOCK {id}"), "1");
     cluster.nodes[1].signal("CONT");
-    assert!(reply(client).contains("UNBLOCKED"));
+    assert!(client.receive_text().contains("UNBLOCKED"));
     cluster.check("BITS.COUNT {b} AND {c}", "36000000");
     cluster.assert_idle();
     cluster.check("EXISTS {b}x", "0");
@@ -189,11 +177,11 @@ fn memory_in_flight_is_bounded() {
     );
     cluster.call("SET {b}", &[&vec![0x55; 3_000_000]]);
     cluster.nodes[1].signal("STOP");
-    let first = start_waiting(&cluster.nodes[0], "BITS.RETENTION {b} {c}large");
+    let mut first = start_waiting(&cluster.nodes[0], "BITS.RETENTION {b} {c}large");
     let second = cluster.run("BITS.RETENTION {b} {a}");
     cluster.nodes[1].signal("CONT");
     assert!(second.contains("TRYAGAIN") && second.contains("sluicebox.cluster-memory"), "{second}");
-    assert_eq!(reply(first), "12000000 [[12000000 100]]");
+    assert_eq!(first.receive_text(), "12000000 [[12000000 100]]");
     cluster.assert_idle();
 }
 

@@ -1,10 +1,7 @@
 //! `SLOT.SCAN`, `SLOT.SKEW` and `SLOT.GROUP` over a cluster.
 
-use crate::harness::{Cluster, Server, Setup, wait_until};
+use crate::harness::{Cluster, SLOT_OF_B, SLOT_OF_C, Server, Setup, wait_until};
 use crate::slot::{Keys, page};
-
-const SLOT_OF_B: u16 = 3300;
-const SLOT_OF_C: u16 = 7365;
 
 /// 3,000 keys in all slots, and 300 in each of two.
 fn fill(cluster: &mut Cluster) -> Keys {

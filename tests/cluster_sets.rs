@@ -1,7 +1,7 @@
 //! Bitmaps and counters across slots and nodes, in a cluster that is well.
 
 use crate::bits::{expected_string, random_expression, random_string};
-use crate::harness::{Cluster, Server, Setup, items, text};
+use crate::harness::{Cluster, Server, Setup, items};
 
 #[test]
 fn expressions_and_retention_equal_stock_bitop() {
@@ -41,8 +41,7 @@ fn expressions_and_retention_equal_stock_bitop() {
         cluster.check(&command, &stock.run(&command));
     }
     for (primary, replica) in cluster.nodes.iter().zip(&cluster.nodes[3..]) {
-        replica.catch_up(primary);
-        replica.client().check("DEBUG DIGEST", &primary.client().run("DEBUG DIGEST"));
+        replica.assert_mirrors(primary);
     }
     cluster.assert_idle();
 }
@@ -89,8 +88,7 @@ fn counters_give_what_they_give_on_one_server() {
     commands.into_iter().for_each(|command| cluster.check(&command, &alone.run(&command)));
 
     for (primary, replica) in cluster.nodes.iter().zip(&cluster.nodes[3..]) {
-        replica.catch_up(primary);
-        replica.client().check("DEBUG DIGEST", &primary.client().run("DEBUG DIGEST"));
+        replica.assert_mirrors(primary);
     }
     assert!(cluster.run("TTL week").parse::<i64>().unwrap() > 800);
 
@@ -236,7 +234,7 @@ fn a_stored_result_signals_its_key() {
     listener.ok("SUBSCRIBE __keyspace@0__:{b}");
     cluster.ok("BITS.ADD {c} 1");
     cluster.check("BITS.STORE {b} FROM {c}", "1");
-    assert_eq!(text(&listener.0.recv_response().unwrap()), "message __keyspace@0__:{b} bits.store");
+    assert_eq!(listener.receive_text(), "message __keyspace@0__:{b} bits.store");
     watcher.ok("MULTI");
     watcher.check("EXEC", "(nil)");
 }

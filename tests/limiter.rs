@@ -126,7 +126,7 @@ fn redis_cells_key_is_honoured_and_taken_over_at_its_next_write() {
 
 #[test]
 fn an_aof_replay_does_not_charge_past_calls_at_once() {
-    let mut server = Setup::default().config("appendonly yes").config("appendfsync always").start();
+    let mut server = Setup::default().durable().start();
     let (mut client, commands) = (server.client(), "CL.ACQUIRE a GCRA 1 50 1 b WINDOW 1 50 1");
     for _ in 0..10 {
         wait_until("the call passes", || client.integers(commands)[0] == 0);

@@ -5,7 +5,6 @@
 //! `rewritten.aof` were saved after them; `answers.txt` has the modules' own replies.
 
 use crate::harness::{Server, Setup};
-use std::fs;
 
 const RDB: &[u8] = include_bytes!("fixtures/peers/dump.rdb");
 
@@ -13,17 +12,6 @@ const RDB: &[u8] = include_bytes!("fixtures/peers/dump.rdb");
 /// that came later.
 fn portable_rdb() -> Vec<u8> {
     [b"REDIS0009", &RDB[9..RDB.len() - 8], &[0; 8]].concat()
-}
-
-fn started_on(file: &str, content: &[u8]) -> Server {
-    let mut server = Server::start();
-    server.stop();
-    fs::write(server.path(file), content).unwrap();
-    if file.ends_with(".aof") {
-        server.setup = server.setup.clone().config("appendonly yes");
-    }
-    server.restart();
-    server
 }
 
 fn assert_answers_as_the_peers(server: &Server) {
@@ -44,7 +32,7 @@ fn assert_answers_as_the_peers(server: &Server) {
 
 #[test]
 fn their_rdb_loads_and_reaches_a_replica() {
-    let (primary, replica) = (started_on("dump.rdb", &portable_rdb()), Server::start());
+    let (primary, replica) = (Server::start_on("dump.rdb", &portable_rdb()), Server::start());
     replica.follow(&primary);
     assert_answers_as_the_peers(&primary);
     replica.client().check("REPLICAOF NO ONE", "OK");
@@ -53,12 +41,13 @@ fn their_rdb_loads_and_reaches_a_replica() {
 
 #[test]
 fn their_commands_replay_to_the_filters_and_counts_that_they_saved() {
-    let replayed = started_on("appendonly.aof", include_bytes!("fixtures/peers/commands.aof"));
+    let replayed =
+        Server::start_on("appendonly.aof", include_bytes!("fixtures/peers/commands.aof"));
     assert_answers_as_the_peers(&replayed);
     let digests = |server: &Server| {
         server.client().run("DEBUG DIGEST-VALUE bf cf loose expansion empty cms sum")
     };
-    assert_eq!(digests(&replayed), digests(&started_on("dump.rdb", &portable_rdb())));
+    assert_eq!(digests(&replayed), digests(&Server::start_on("dump.rdb", &portable_rdb())));
 }
 
 #[test]
@@ -66,13 +55,13 @@ fn their_rewritten_aof_loads() {
     // It holds `RESTORE` payloads, which only a Redis at least as new accepts.
     if ((8, 8)..(9, 0)).contains(&Server::version()) {
         let aof = include_bytes!("fixtures/peers/rewritten.aof");
-        assert_answers_as_the_peers(&started_on("appendonly.aof", aof));
+        assert_answers_as_the_peers(&Server::start_on("appendonly.aof", aof));
     }
 }
 
 #[test]
 fn what_goes_back_is_what_they_wrote() {
-    let server = started_on("dump.rdb", &portable_rdb());
+    let server = Server::start_on("dump.rdb", &portable_rdb());
     let mut client = server.client();
     for key in ["bf", "cf", "loose", "empty", "cms", "sum", "digest"] {
         let payload = client.bytes(&format!("DUMP {key}"), &[]);

@@ -1,6 +1,6 @@
 //! Every stored type survives saving, replaying, replicating and copying.
 
-use crate::harness::{Client, Server, Setup, wait_until};
+use crate::harness::{Server, Setup, wait_until};
 use crate::samples;
 
 /// Settings under which a filter that was not spelled out would come out differently.
@@ -19,24 +19,10 @@ fn assert_survives_restart(server: &mut Server) {
     assert_eq!(samples::state(server), before);
 }
 
-fn rewrite_aof(client: &mut Client) {
-    client.ok("BGREWRITEAOF");
-    client.wait_for_rewrite();
-}
-
-fn per_type(client: &mut Client, suffix: &str) -> Vec<(String, i64)> {
-    let info = client.run("INFO sluicebox");
-    let fields = info
-        .lines()
-        .filter_map(|line| line.split_once(':'))
-        .filter(|(name, _)| name.ends_with(suffix));
-    fields.map(|(name, value)| (name.into(), value.parse().unwrap())).collect()
-}
-
 #[test]
 fn every_registered_type_has_a_sample() {
     let server = with_samples(Setup::default());
-    let counts = per_type(&mut server.client(), "_values");
+    let counts = server.client().module_figures("_values");
     assert!(!counts.is_empty() && counts.iter().all(|(_, values)| *values > 0), "{counts:?}");
 }
 
@@ -50,14 +36,11 @@ fn rdb() {
 #[test]
 fn aof_before_and_after_a_rewrite_with_and_without_preamble() {
     for preamble in ["yes", "no"] {
-        let setup = Setup::default()
-            .config("appendonly yes")
-            .config("appendfsync always")
-            .config(&format!("aof-use-rdb-preamble {preamble}"));
+        let setup = Setup::default().durable().config(&format!("aof-use-rdb-preamble {preamble}"));
         let mut server = with_samples(setup);
         server.setup = server.setup.clone().load_arguments(OTHER_DEFAULTS);
         assert_survives_restart(&mut server);
-        rewrite_aof(&mut server.client());
+        server.client().rewrite_aof();
         assert_survives_restart(&mut server);
         samples::change_all(&server);
         assert_survives_restart(&mut server);
@@ -72,7 +55,7 @@ fn a_rewritten_aof_loads_with_the_commands_turned_off() {
     ["BF.ADD a x", "CL.THROTTLE b 1 1 900", "CL.WINDOW c 1 900", "HLL.ADD d x"]
         .into_iter()
         .for_each(|command| client.ok(command));
-    rewrite_aof(&mut client);
+    client.rewrite_aof();
     let digest = client.run("DEBUG DIGEST");
     server.setup = server.setup.clone().load_arguments("disable bf,cl,hll");
     server.restart();
@@ -134,12 +117,7 @@ fn info_accounts_for_every_value_until_it_is_freed() {
     samples::change_all(&server);
     let mut client = server.client();
     client.check("FLUSHALL ASYNC", "OK");
-    wait_until("nothing is left", || {
-        [per_type(&mut client, "_values"), per_type(&mut client, "_bytes")]
-            .concat()
-            .iter()
-            .all(|(_, total)| *total == 0)
-    });
+    client.wait_until_all_is_freed();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A change reaches `WATCH`, client caches and keyspace events; nothing else does.
 
-use crate::harness::{Server, Setup, text};
+use crate::harness::{Server, Setup};
 use crate::samples;
 
 #[test]
@@ -26,7 +26,7 @@ fn writes_abort_watch_and_emit_an_event() {
         client.check("EXEC", "(nil)");
         let command = sample.write.split(' ').next().unwrap().to_lowercase();
         assert_eq!(
-            text(&listener.0.recv_response().unwrap()),
+            listener.receive_text(),
             format!("message __keyspace@0__:{} {command}", sample.name)
         );
     }

@@ -12,11 +12,7 @@ use std::path::Path;
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats");
 
 fn record(folder: &Path) {
-    let server = Setup::default()
-        .config("appendonly yes")
-        .config("appendfsync always")
-        .config("aof-use-rdb-preamble no")
-        .start();
+    let server = Setup::default().durable().config("aof-use-rdb-preamble no").start();
     let mut client = server.client();
     // The AOF has the values once as a rewrite leaves them, and once as they were propagated.
     let mut keys = Vec::new();
@@ -31,8 +27,7 @@ fn record(folder: &Path) {
             }
         }
         if prefix == "rewritten:" {
-            client.ok("BGREWRITEAOF");
-            client.wait_for_rewrite();
+            client.rewrite_aof();
         }
     }
     let mut answers = String::new();
@@ -106,10 +101,8 @@ fn every_recorded_format_opens() {
                     folder.join(file).display()
                 );
             }
-            for (name, count) in
-                client.run("INFO sluicebox").lines().filter_map(|line| line.split_once("_values:"))
-            {
-                *types_seen.entry(name.into()).or_default() |= count != "0";
+            for (name, count) in client.module_figures("_values") {
+                *types_seen.entry(name).or_default() |= count != 0;
             }
         }
     }

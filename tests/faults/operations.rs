@@ -1,6 +1,6 @@
 //! What the server does to any key, it does to ours.
 
-use crate::harness::{Server, Setup, text, wait_until};
+use crate::harness::{Server, Setup, wait_until};
 use crate::samples;
 
 #[test]
@@ -58,8 +58,7 @@ fn writes_in_transactions_scripts_and_functions_replicate() {
             assert_ne!(sample.state(&mut client, &key), before, "{key}");
         }
     }
-    replica.catch_up(&primary);
-    replica.client().check("DEBUG DIGEST", &client.run("DEBUG DIGEST"));
+    replica.assert_mirrors(&primary);
 }
 
 #[test]
@@ -74,7 +73,7 @@ fn every_write_invalidates_client_caches() {
         reader.ok(&sample.reads[0].replace("{}", sample.name));
         writer.ok(&sample.write.replace("{}", sample.name));
         assert_eq!(
-            text(&listener.0.recv_response().unwrap()),
+            listener.receive_text(),
             format!("message __redis__:invalidate [{}]", sample.name)
         );
     }
@@ -89,11 +88,6 @@ fn eviction_frees_every_type_on_the_replica_too() {
     let mut client = primary.client();
     client.ok("CONFIG SET maxmemory 1");
     for server in [&primary, &replica] {
-        wait_until("every value has gone", || {
-            let info = server.client().run("INFO sluicebox");
-            info.lines()
-                .filter(|line| line.contains("_values:") || line.contains("_bytes:"))
-                .all(|line| line.ends_with(":0"))
-        });
+        server.client().wait_until_all_is_freed();
     }
 }

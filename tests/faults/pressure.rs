@@ -1,7 +1,7 @@
 //! Every type when memory is short, and after much of it has come and gone.
 
 use super::effort;
-use crate::harness::{Server, Setup, wait_until};
+use crate::harness::{Client, Server, Setup, items, wait_until};
 use crate::samples;
 
 #[test]
@@ -41,7 +41,7 @@ fn an_allocation_that_fails_is_an_error_and_changes_nothing() {
     let mut client = server.client();
     let fill = format!(
         "BF.INSERT full CAPACITY 20000 ERROR 1e-9 EXPANSION 32768 ITEMS {}",
-        crate::harness::items("i", 0..20_000)
+        items("i", 0..20_000)
     );
     [
         &fill,
@@ -53,7 +53,7 @@ fn an_allocation_that_fails_is_an_error_and_changes_nothing() {
     .for_each(|command| client.ok(command));
     (0..4).for_each(|_| client.ok("CF.ADD cuckoo next"));
     server.limit_address_space(150 << 20);
-    let state = |client: &mut crate::harness::Client| {
+    let state = |client: &mut Client| {
         (client.run("DEBUG DIGEST-VALUE full far cuckoo"), client.run("DBSIZE"))
     };
     let before = state(&mut client);
@@ -109,13 +109,6 @@ fn memory_returns_after_many_cycles_of_creating_and_deleting() {
 fn memory_usage_and_info_are_within_a_tenth_of_the_allocators_figure() {
     let server = Setup::default().config("hz 100").start();
     let mut client = server.client();
-    let booked = |client: &mut crate::harness::Client| -> i64 {
-        client
-            .run("INFO sluicebox")
-            .lines()
-            .filter_map(|line| line.split_once("_bytes:")?.1.parse::<i64>().ok())
-            .sum()
-    };
     let duplicate =
         "for copy = 1, ARGV[2] do redis.call('RESTORE', 'copy' .. copy, 0, ARGV[1], 'REPLACE') end";
     for sample in samples::all() {
@@ -136,7 +129,7 @@ fn memory_usage_and_info_are_within_a_tenth_of_the_allocators_figure() {
             wait_until("that client has gone", || client.info("connected_clients") == "1");
             [
                 client.info_number("used_memory"),
-                booked(&mut client),
+                client.module_figures("_bytes").iter().map(|(_, bytes)| bytes).sum(),
                 copies * client.integer("MEMORY USAGE copy1"),
             ]
         };

@@ -44,9 +44,9 @@ pub fn send(client: &mut Client, commands: &[Drawn]) -> Vec<Value> {
     let mut replies = Vec::new();
     for pipeline in commands.split_inclusive(|command| command.words[0] == b"SLOT.SKEW") {
         let packed: Vec<_> = pipeline.iter().flat_map(Drawn::packed).collect();
-        client.0.send_packed_command(&packed).unwrap();
+        client.send(&packed).unwrap();
         for command in pipeline {
-            let reply = client.0.recv_response();
+            let reply = client.receive();
             replies.push(reply.unwrap_or_else(|error| panic!("{error} at {}", command.shown())));
         }
     }

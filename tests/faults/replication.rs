@@ -1,12 +1,12 @@
 //! Crashes, replicas of every kind, and slots that move.
 
-use crate::harness::{Cluster, Server, Setup, wait_until};
+use crate::harness::{Cluster, SLOT_OF_B, Server, Setup, wait_until};
 use crate::samples;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[test]
 fn every_acknowledged_write_survives_a_kill_under_load() {
-    let mut server = Setup::default().config("appendonly yes").config("appendfsync always").start();
+    let mut server = Setup::default().durable().start();
     let mut client = server.client();
     samples::all().for_each(|sample| (sample.build)(&mut client, sample.name));
     let small: Vec<_> = samples::all()
@@ -67,7 +67,7 @@ fn a_delayed_chain_of_replicas_agrees_and_a_promoted_one_gives_no_fresh_budget()
         Server::start(),
         Setup::default().config("maxmemory 1mb").config("maxmemory-policy allkeys-lru").start(),
     );
-    let mut last = Setup::default().config("appendonly yes").config("appendfsync always").start();
+    let mut last = Setup::default().durable().start();
     middle.follow(&primary);
     last.follow(&middle);
     last.client().wait_for_rewrite();
@@ -97,7 +97,6 @@ fn a_delayed_chain_of_replicas_agrees_and_a_promoted_one_gives_no_fresh_budget()
 
 #[test]
 fn resharding_moves_every_type_whole() {
-    const SLOT: u16 = 3300;
     let cluster = Cluster::with_replicas();
     let key = |sample: &samples::Sample| format!("{{b}}{}", sample.name);
     let mut client = cluster.nodes[0].client();
@@ -114,9 +113,9 @@ fn resharding_moves_every_type_whole() {
         cluster.nodes[node + 3].catch_up(&cluster.nodes[node]);
         assert_eq!([state(node), state(node + 3)], [before.clone(), before.clone()]);
     };
-    cluster.migrate(SLOT, 0, 1);
+    cluster.migrate(SLOT_OF_B, 0, 1);
     assert_arrived(1);
-    if cluster.migrate_atomically(SLOT, 1, 2) {
+    if cluster.migrate_atomically(SLOT_OF_B, 1, 2) {
         assert_arrived(2);
     }
 }

@@ -1,7 +1,7 @@
 //! Members' lifetimes, and the sweep that reclaims them.
 
 use super::town;
-use crate::harness::{Client, Server, Setup, text, wait_until};
+use crate::harness::{Client, Server, Setup, wait_until};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -73,8 +73,7 @@ fn the_expired_vanish_at_once_and_are_reclaimed_after_a_pause_on_replicas_too() 
     wait_until("the sweep is done", || digest(&mut client, "k") == reclaimed);
     assert!(client.integer("MEMORY USAGE k") < 400);
     for replica in [replica, late] {
-        replica.catch_up(&primary);
-        replica.client().check("DEBUG DIGEST", &client.run("DEBUG DIGEST"));
+        replica.assert_mirrors(&primary);
     }
 }
 
@@ -107,7 +106,7 @@ fn the_sweep_deletes_a_key_that_has_emptied_and_says_so() {
     listener.ok("SUBSCRIBE __keyspace@0__:k");
     client.ok("GEO.ADD k PX 1 1 2 a");
     for event in ["geo.add", "geo.expired"] {
-        let message = text(&listener.0.recv_response().unwrap());
+        let message = listener.receive_text();
         assert_eq!(message, format!("message __keyspace@0__:k {event}"));
     }
     client.check("KEYS *", "other");
@@ -115,7 +114,7 @@ fn the_sweep_deletes_a_key_that_has_emptied_and_says_so() {
 
 #[test]
 fn an_aof_replays_to_the_same_index_after_its_lifetimes_have_passed() {
-    let mut server = Setup::default().config("appendonly yes").config("appendfsync always").start();
+    let mut server = Setup::default().durable().start();
     let mut client = server.client();
     client.ok("GEO.ADD expected 1 1 renewed 3 3 returned");
     client.ok("MULTI");

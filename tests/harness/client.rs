@@ -36,6 +36,12 @@ pub fn text(reply: &Value) -> String {
     }
 }
 
+/// The words of `command`, then each of `binary` as one argument, as they go on the wire.
+pub fn packed(command: &str, binary: &[&[u8]]) -> Vec<u8> {
+    let words: Vec<_> = command.split_whitespace().collect();
+    redis::Cmd::new().arg(words).arg(binary).get_packed_command()
+}
+
 /// A map reply's values as text, by name.
 pub struct Fields(pub HashMap<String, String>);
 
@@ -55,11 +61,22 @@ impl Client {
 
     /// Sends the words of `command`, then each of `binary` as one argument.
     pub fn try_call(&mut self, command: &str, binary: &[&[u8]]) -> RedisResult<Value> {
-        let mut packed = redis::Cmd::new();
-        packed.arg(command.split_whitespace().collect::<Vec<_>>());
-        binary.iter().for_each(|&bytes| _ = packed.arg(bytes));
-        self.0.send_packed_command(&packed.get_packed_command())?;
+        self.send(&packed(command, binary))?;
+        self.receive()
+    }
+
+    pub fn send(&mut self, packed: &[u8]) -> RedisResult<()> {
+        self.0.send_packed_command(packed)
+    }
+
+    pub fn receive(&mut self) -> RedisResult<Value> {
         self.0.recv_response()
+    }
+
+    /// The next published message, or the reply to what was sent.
+    #[track_caller]
+    pub fn receive_text(&mut self) -> String {
+        text(&self.receive().unwrap())
     }
 
     #[track_caller]
@@ -148,6 +165,30 @@ impl Client {
     #[track_caller]
     pub fn info_number(&mut self, field: &str) -> i64 {
         self.info(field).parse().unwrap()
+    }
+
+    /// Each of the module's `INFO` figures whose name ends in `suffix`, such as `_values`.
+    pub fn module_figures(&mut self, suffix: &str) -> Vec<(String, i64)> {
+        let info = self.run("INFO sluicebox");
+        let fields = info.lines().filter_map(|line| line.split_once(':'));
+        fields
+            .filter(|(name, _)| name.ends_with(suffix))
+            .map(|(name, value)| (name.into(), value.parse().unwrap()))
+            .collect()
+    }
+
+    /// Waits until the module counts no value and no byte.
+    #[track_caller]
+    pub fn wait_until_all_is_freed(&mut self) {
+        wait_until("every value has been freed", || {
+            let figures = ["_values", "_bytes"].map(|suffix| self.module_figures(suffix));
+            figures.iter().flatten().all(|(_, total)| *total == 0)
+        });
+    }
+
+    pub fn rewrite_aof(&mut self) {
+        self.ok("BGREWRITEAOF");
+        self.wait_for_rewrite();
     }
 
     /// Waits until an AOF rewrite that was started or scheduled has succeeded.

@@ -10,6 +10,9 @@ pub struct Cluster {
     clients: Vec<Option<Client>>,
 }
 
+pub const SLOT_OF_B: u16 = 3300;
+pub const SLOT_OF_C: u16 = 7365;
+
 const FIRST_SLOTS: [u16; 4] = [0, 5461, 10_923, 16_384];
 
 impl Cluster {

@@ -5,8 +5,8 @@ mod cluster;
 mod library;
 mod server;
 
-pub use client::{Client, text};
-pub use cluster::Cluster;
+pub use client::{Client, packed, text};
+pub use cluster::{Cluster, SLOT_OF_B, SLOT_OF_C};
 #[allow(unused_imports, reason = "only the benchmark needs it")]
 pub use library::cargo_build;
 pub use library::library;
@@ -37,7 +37,6 @@ pub fn replicated(setup: Setup, test: impl FnOnce(&mut Client)) {
         (setup.start(), Setup::default().load_arguments(other_settings).start());
     replica.follow(&primary);
     test(&mut primary.client());
-    replica.catch_up(&primary);
-    assert_eq!(replica.client().run("DEBUG DIGEST"), primary.client().run("DEBUG DIGEST"));
+    replica.assert_mirrors(&primary);
     assert!(!replica.log().contains("CRITICAL"), "the replica answered its primary with an error");
 }

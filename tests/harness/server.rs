@@ -58,6 +58,11 @@ impl Setup {
         self
     }
 
+    /// With an AOF that has every acknowledged write.
+    pub fn durable(self) -> Self {
+        self.config("appendonly yes").config("appendfsync always")
+    }
+
     pub fn load_arguments(mut self, arguments: &str) -> Self {
         self.modules[0] += &format!(" {arguments}");
         self
@@ -85,6 +90,18 @@ pub struct Server {
 impl Server {
     pub fn start() -> Self {
         Setup::default().start()
+    }
+
+    /// Starts on a `dump.rdb` or an `appendonly.aof`.
+    pub fn start_on(file: &str, content: &[u8]) -> Self {
+        let mut server = Self::start();
+        server.stop();
+        fs::write(server.path(file), content).unwrap();
+        if file.ends_with(".aof") {
+            server.setup.config.push("appendonly yes".into());
+        }
+        server.restart();
+        server
     }
 
     /// The major and minor version. Valkey's are 9 and up, above those of any Redis supported.
@@ -248,6 +265,13 @@ impl Server {
             |server: &Self| server.client().info("master_repl_offset").parse::<u64>().unwrap();
         let wanted = offset(primary);
         wait_until("the replica has caught up", || offset(self) >= wanted);
+    }
+
+    /// Checks that this replica, once it has caught up, holds the same bytes as `primary`.
+    #[track_caller]
+    pub fn assert_mirrors(&self, primary: &Self) {
+        self.catch_up(primary);
+        self.client().check("DEBUG DIGEST", &primary.client().run("DEBUG DIGEST"));
     }
 
     fn launch(&mut self) -> Result<(), String> {
