@@ -2,8 +2,8 @@
 
 use super::effort;
 use super::grammar::damage;
-use crate::harness::{Cluster, Setup, wait_until};
-use std::io::Write;
+use crate::harness::{Cluster, LONGEST_WAIT, Setup, wait_until};
+use std::io::{ErrorKind, Write};
 use std::net::TcpStream;
 
 /// The bus's envelope around a message for the module.
@@ -42,12 +42,17 @@ fn request(service: u64, arguments: &[u8], body: &[u8]) -> Vec<u8> {
 }
 
 fn send(cluster: &Cluster, messages: impl Iterator<Item = Vec<u8>>) -> TcpStream {
-    let (mut bus, sender) =
-        (TcpStream::connect(("127.0.0.1", cluster.nodes[0].port + 10_000)).unwrap(), cluster.id(1));
+    let connect = || {
+        let bus = TcpStream::connect(("127.0.0.1", cluster.nodes[0].port + 10_000)).unwrap();
+        bus.set_write_timeout(Some(LONGEST_WAIT)).unwrap();
+        bus
+    };
+    let (mut bus, sender) = (connect(), cluster.id(1));
     for message in messages {
         // The node closes the link when the real one in that name is made anew.
-        if bus.write_all(&envelope(&sender, &message)).is_err() {
-            bus = TcpStream::connect(("127.0.0.1", cluster.nodes[0].port + 10_000)).unwrap();
+        if let Err(error) = bus.write_all(&envelope(&sender, &message)) {
+            assert_ne!(error.kind(), ErrorKind::WouldBlock, "the node has stopped reading");
+            bus = connect();
         }
     }
     bus

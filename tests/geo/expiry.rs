@@ -1,7 +1,7 @@
 //! Members' lifetimes, and the sweep that reclaims them.
 
 use super::town;
-use crate::harness::{Client, Server, Setup, wait_until};
+use crate::harness::{Client, Server, Setup, packed, wait_until};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -85,15 +85,17 @@ fn a_write_reclaims_a_bounded_number_and_a_no_op_none() {
     add_expired_and_pause(&mut client, "k", &town("m", 0..1000));
     let before = client.integer("MEMORY USAGE k");
     // One packet, so that the sweep has no turn in between.
-    let mut steps = redis::pipe();
-    steps.cmd("CLIENT").arg("UNPAUSE").ignore();
-    for write in
-        ["GEO.REM k m1".into(), format!("GEO.ADD k {}", "1 1 stays 2 2 stays ".repeat(250))]
-    {
-        let words: Vec<_> = write.split_whitespace().collect();
-        steps.cmd(words[0]).arg(&words[1..]).cmd("MEMORY").arg("USAGE").arg("k");
-    }
-    let [removed, unchanged, added, after]: [i64; 4] = steps.query(&mut client.0).unwrap();
+    let steps = [
+        "CLIENT UNPAUSE",
+        "GEO.REM k m1",
+        "MEMORY USAGE k",
+        &format!("GEO.ADD k {}", "1 1 stays 2 2 stays ".repeat(250)),
+        "MEMORY USAGE k",
+    ];
+    client.send(&steps.map(|step| packed(step, &[])).concat()).unwrap();
+    assert_eq!(client.receive_text(), "OK");
+    let [removed, unchanged, added, after] =
+        [(); 4].map(|()| client.receive_text().parse::<i64>().unwrap());
     assert_eq!((removed, unchanged, added), (0, before, 0));
     assert!((before / 3..before * 3 / 4).contains(&after), "{before} became {after}");
 }

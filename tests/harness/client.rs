@@ -1,11 +1,13 @@
 //! A connection that takes commands as text, and shows replies as text.
 
 use super::wait_until;
+use super::watchdog::watch;
 use redis::{Connection, RedisResult, Value};
 use std::collections::HashMap;
 use std::path::Path;
 
-pub struct Client(pub Connection);
+/// A connection, and the id of the server's process. Reading the connection directly has no limit.
+pub struct Client(pub Connection, pub(super) u32);
 
 /// A reply on one line: `1`, `OK`, `(nil)`, `(error) ERR ...`, `0 [18 0 500]`.
 pub fn text(reply: &Value) -> String {
@@ -53,10 +55,10 @@ impl Fields {
 }
 
 impl Client {
-    pub(super) fn connect(socket: &Path, protocol: u8) -> RedisResult<Self> {
+    pub(super) fn connect(socket: &Path, protocol: u8, pid: u32) -> RedisResult<Self> {
         let url = format!("unix://{}?protocol=resp{protocol}", socket.display());
-        // No read timeout: with one, the end of any child process can interrupt a read.
-        redis::Client::open(url)?.get_connection().map(Self)
+        let client = redis::Client::open(url)?;
+        Ok(Self(watch(pid, || client.get_connection())?, pid))
     }
 
     /// Sends the words of `command`, then each of `binary` as one argument.
@@ -66,11 +68,11 @@ impl Client {
     }
 
     pub fn send(&mut self, packed: &[u8]) -> RedisResult<()> {
-        self.0.send_packed_command(packed)
+        watch(self.1, || self.0.send_packed_command(packed))
     }
 
     pub fn receive(&mut self) -> RedisResult<Value> {
-        self.0.recv_response()
+        watch(self.1, || self.0.recv_response())
     }
 
     /// The next published message, or the reply to what was sent.

@@ -4,6 +4,7 @@ mod client;
 mod cluster;
 mod library;
 mod server;
+mod watchdog;
 
 pub use client::{Client, packed, text};
 pub use cluster::{Cluster, SLOT_OF_B, SLOT_OF_C};
@@ -11,6 +12,7 @@ pub use cluster::{Cluster, SLOT_OF_B, SLOT_OF_C};
 pub use library::cargo_build;
 pub use library::library;
 pub use server::{Server, Setup};
+pub use watchdog::LONGEST_WAIT;
 
 use std::time::{Duration, Instant};
 

@@ -1,6 +1,6 @@
 //! Starts, restarts and stops the server that `REDIS_SERVER` names.
 
-use super::{Client, library, wait_until};
+use super::{Client, library, wait_until, watchdog};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -35,8 +35,6 @@ impl Default for Setup {
     fn default() -> Self {
         let mut setup = Self::bare();
         setup.modules.push(library("sluicebox"));
-        // A reply that never comes then fails its test, instead of hanging the run.
-        setup.config.push("timeout 300".into());
         if Server::version() >= (7, 0) {
             // A replica or an AOF replay that refuses what was propagated then stops the server.
             setup.config.extend(
@@ -144,7 +142,7 @@ impl Server {
     }
 
     fn connect(&self, protocol: u8) -> redis::RedisResult<Client> {
-        let mut client = Client::connect(&self.path("socket"), protocol)?;
+        let mut client = Client::connect(&self.path("socket"), protocol, self.pid())?;
         self.setup
             .password
             .iter()
@@ -203,13 +201,7 @@ impl Server {
 
     /// Sends the process a signal, such as `STOP` or `CONT`.
     pub fn signal(&self, name: &str) {
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill -{name} {}", self.pid())])
-                .status()
-                .unwrap()
-                .success()
-        );
+        assert!(watchdog::signal(self.pid(), name));
     }
 
     #[allow(dead_code, reason = "only the benchmark needs one")]
@@ -217,12 +209,8 @@ impl Server {
         let settings = redis::io::tcp::TcpSettings::default().set_nodelay(true);
         let address =
             redis::IntoConnectionInfo::into_connection_info(("127.0.0.1", self.port)).unwrap();
-        Client(
-            redis::Client::open(address.set_tcp_settings(settings))
-                .unwrap()
-                .get_connection()
-                .unwrap(),
-        )
+        let client = redis::Client::open(address.set_tcp_settings(settings)).unwrap();
+        Client(client.get_connection().unwrap(), self.pid())
     }
 
     pub fn resp3_client(&self) -> Client {
@@ -236,18 +224,23 @@ impl Server {
     }
 
     pub fn stop(&mut self) {
-        let Some(mut process) = self.process.take() else { return };
-        if thread::panicking() {
-            _ = process.kill();
+        if !self.is_running() {
+            return;
         }
-        let panics = self.connect(2).and_then(|mut client| client.try_info("sluicebox_panics"));
+        let panics = if thread::panicking() {
+            None
+        } else {
+            self.connect(2)
+                .and_then(|mut client| client.try_info("sluicebox_panics"))
+                .ok()
+                .flatten()
+        };
+        let mut process = self.process.take().unwrap();
         _ = process.kill();
         _ = process.wait();
         if thread::panicking() {
             eprintln!("--- log of the server on port {}\n{}", self.port, self.log());
-        } else if self.log().contains("BUG REPORT")
-            || panics.is_ok_and(|panics| panics.is_some_and(|count| count != "0"))
-        {
+        } else if self.log().contains("BUG REPORT") || panics.is_some_and(|count| count != "0") {
             panic!("the server crashed or the module panicked:\n{}", self.log());
         }
     }
@@ -280,17 +273,18 @@ impl Server {
             if self.port == 0 {
                 self.port = free_port();
             }
-            let mut process = self.spawn();
+            self.process = Some(self.spawn());
             let mut exited = false;
             wait_until("the server is up", || {
-                exited = process.try_wait().unwrap().is_some();
+                exited = self.process.as_mut().unwrap().try_wait().unwrap().is_some();
                 let loading = self.connect(2).and_then(|mut client| client.try_info("loading"));
                 exited || loading.is_ok_and(|loading| loading.is_none_or(|loading| loading == "0"))
             });
             if !exited {
-                self.process = Some(process);
                 return Ok(());
-            } else if !self.log().contains("Address already in use") {
+            }
+            self.process = None;
+            if !self.log().contains("Address already in use") {
                 return Err(self.log());
             }
             fs::remove_file(self.path("log")).unwrap();
