@@ -1,7 +1,7 @@
 //! `SLOT.SCAN`, `SLOT.SKEW` and `SLOT.GROUP` over a cluster.
 
 use crate::harness::{Cluster, SLOT_OF_B, SLOT_OF_C, Server, Setup, wait_until};
-use crate::slot::{Keys, page};
+use crate::slot::{Keys, MOST_CALLS, page};
 
 /// 3,000 keys in all slots, and 300 in each of two.
 fn fill(cluster: &mut Cluster) -> Keys {
@@ -21,7 +21,7 @@ fn scan(
     mut between: impl FnMut(&mut Cluster, usize),
 ) -> (Keys, usize) {
     let (mut found, mut cursor) = (Keys::new(), "0".to_owned());
-    for calls in 1..20_000 {
+    for calls in 1..MOST_CALLS {
         let mut next = None;
         wait_until("the call succeeds", || {
             next = page(&cluster.call(&format!("SLOT.SCAN {cursor} {options}"), &[]));
@@ -118,7 +118,9 @@ fn a_slot_that_leaves_and_comes_back_during_a_pass_is_covered_again() {
         // The slot is away from when the pass on its node begins until that is nearly over.
         let mut moves = vec![(others.len() * 8 / 10, 1, 0), (0, 0, 1)];
         let (mut found, mut cursor) = (Keys::new(), "0".to_owned());
+        let mut calls = 0..MOST_CALLS;
         while found.is_empty() || cursor != "0" {
+            calls.next().expect("the scan does not end");
             let page = page(&cluster.call(&format!("SLOT.SCAN {cursor} COUNT 30"), &[])).unwrap();
             cursor = page.0;
             found.extend(page.1);

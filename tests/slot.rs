@@ -1,6 +1,6 @@
 //! `SLOT.*` on one server.
 
-use crate::harness::{Client, Server, Setup, items, text};
+use crate::harness::{Client, Server, Setup, items, text, wait_until};
 use redis::Value;
 use std::collections::BTreeSet;
 
@@ -31,6 +31,9 @@ fn slots_equal_the_clusters_for_any_bytes() {
 
 pub type Keys = BTreeSet<String>;
 
+/// Far more than any scan in these tests takes.
+pub const MOST_CALLS: usize = 20_000;
+
 /// A scan's cursor and keys; `None` for an error.
 pub fn page(reply: &Value) -> Option<(String, Vec<String>)> {
     let [cursor, keys] = reply.as_sequence()? else { panic!("{}", text(reply)) };
@@ -49,6 +52,7 @@ fn scan(
         (cursor, keys) = page(&client.call(&format!("SLOT.SCAN {cursor} {options}"), &[])).unwrap();
         found.extend(keys);
         calls += 1;
+        assert!(calls < MOST_CALLS, "the scan does not end");
         between(client, calls);
     }
     (found, calls)
@@ -100,11 +104,12 @@ fn a_cursor_from_another_process_starts_the_pass_again() {
     replica.follow(&primary);
     let (cursor, _) = page(&primary.client().call("SLOT.SCAN 0 COUNT 500", &[])).unwrap();
     let (mut client, mut found, mut cursor) = (replica.client(), 0, cursor);
-    while cursor != "0" {
+    wait_until("the scan has ended", || {
         let keys;
         (cursor, keys) = page(&client.call(&format!("SLOT.SCAN {cursor}"), &[])).unwrap();
         found += keys.len();
-    }
+        cursor == "0"
+    });
     assert_eq!(found, 1000);
 }
 

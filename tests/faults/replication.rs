@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[test]
 fn every_acknowledged_write_survives_a_kill_under_load() {
-    let mut server = Setup::default().durable().start();
+    let server = Setup::default().durable().start();
     let mut client = server.client();
     samples::all().for_each(|sample| (sample.build)(&mut client, sample.name));
     let small: Vec<_> = samples::all()
@@ -16,7 +16,9 @@ fn every_acknowledged_write_survives_a_kill_under_load() {
         })
         .collect();
     let (written, clients) = (AtomicUsize::new(0), [(); 4].map(|()| server.client()));
-    let acknowledged: Vec<_> = std::thread::scope(|scope| {
+    let (acknowledged, server): (Vec<_>, _) = std::thread::scope(|scope| {
+        // Owned here so that a panic stops it, and with it the writers that the scope waits for.
+        let mut server = server;
         let writers = clients.map(|mut client| {
             scope.spawn(|| {
                 let write = move |(sample, key): (&samples::Sample, String)| {
@@ -38,7 +40,7 @@ fn every_acknowledged_write_survives_a_kill_under_load() {
             written.load(Relaxed) > 10 * small.len()
         });
         server.restart();
-        writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect()
+        (writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect(), server)
     });
     let mut client = server.client();
     assert!(acknowledged.len() > 5 * small.len());

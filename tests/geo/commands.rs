@@ -54,7 +54,7 @@ fn a_scan_filters_by_pattern_and_its_cursor_survives_a_reload() {
     client.check("GEO.SCAN k 0", "0 []");
     client.ok(&format!("GEO.ADD k {} {}", town("a", 0..100), town("b", 0..100)));
     let (mut cursor, mut names) = (String::new(), Vec::new());
-    while cursor != "0" {
+    wait_until("the scan has ended", || {
         let reply = client.call(&format!("GEO.SCAN k 0{cursor} MATCH a?? COUNT 30"), &[]);
         let [next, page] = reply.as_sequence().unwrap() else { panic!() };
         for pair in page.as_sequence().unwrap().chunks(2) {
@@ -64,7 +64,8 @@ fn a_scan_filters_by_pattern_and_its_cursor_survives_a_reload() {
         }
         cursor = text(next);
         client.check("DEBUG RELOAD", "OK");
-    }
+        cursor == "0"
+    });
     names.sort();
     assert_eq!(names.join(" "), items("a", 10..100));
 }

@@ -223,6 +223,7 @@ impl Client {
                 }
                 _ => panic!("{command} gave {}", text(&reply)),
             }
+            assert!(chunks.len() < 1000, "{command} does not end");
             between(self);
         }
     }
