@@ -2,6 +2,7 @@
 
 use crate::harness::{Server, Setup, items, wait_until};
 use crate::samples;
+use std::time::Instant;
 
 #[test]
 fn a_reserve_past_maxmemory_is_refused_and_evicts_nothing() {
@@ -63,13 +64,16 @@ fn refused_growth_keeps_what_went_in_on_replicas_too() {
 fn a_full_server_keeps_its_limits_and_takes_no_new_ones() {
     let server = Server::start();
     let mut client = server.client();
+    let start = Instant::now();
     client.check("CL.THROTTLE bucket 9 1 900", "0 10 9 -1 900");
     client.check("CL.WINDOW log 10 900", "0 10 9 -1 900");
     client.check("CONFIG SET maxmemory 1", "OK");
     client.refuses("CL.THROTTLE new 9 1 900", "OOM");
     client.refuses("CL.WINDOW new 10 900", "OOM");
     client.refuses("CL.ACQUIRE log WINDOW 10 900000 1 new GCRA 1 1000 1", "OOM");
-    client.check("CL.THROTTLE bucket 9 1 900", "0 10 8 -1 1800");
+    let reply = client.integers("CL.THROTTLE bucket 9 1 900");
+    assert_eq!(reply[..4], [0, 10, 8, -1]);
+    assert!((1800 - start.elapsed().as_secs() as i64..=1800).contains(&reply[4]), "{reply:?}");
     client.check("CL.WINDOW log 10 900", "0 10 8 -1 900");
     client.check("DBSIZE", "2");
 }

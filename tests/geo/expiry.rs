@@ -16,7 +16,7 @@ fn digest(client: &mut Client, key: &str) -> String {
 fn add_expired_and_pause(client: &mut Client, key: &str, members: &str) {
     client.ok("MULTI");
     client.ok(&format!("GEO.ADD {key} PX 1 {members}"));
-    client.ok("CLIENT PAUSE 60000 WRITE");
+    client.ok("CLIENT PAUSE 600000 WRITE");
     client.ok("EXEC");
     sleep(Duration::from_millis(3));
 }
@@ -27,12 +27,12 @@ fn adding_again_replaces_or_clears_a_lifetime() {
     let mut client = server.client();
     client.ok("MULTI");
     for addition in [
-        "PX 200 1 1 cleared 1 1 longer 1 1 untouched",
+        "PX 2000 1 1 cleared 1 1 longer 1 1 untouched",
         "EX 9000 1 1 shorter",
         "CH 1 1 cleared",
         "XX EX 9000 1 1 longer",
         "NX 1 1 untouched",
-        "CH PX 200 1 1 shorter",
+        "CH PX 2000 1 1 shorter",
     ] {
         client.ok(&format!("GEO.ADD k {addition}"));
     }
@@ -120,9 +120,9 @@ fn an_aof_replays_to_the_same_index_after_its_lifetimes_have_passed() {
     let mut client = server.client();
     client.ok("GEO.ADD expected 1 1 renewed 3 3 returned");
     client.ok("MULTI");
-    client.ok("GEO.ADD k PX 20 2 2 renewed 2 2 returned 2 2 gone");
+    client.ok("GEO.ADD k PX 2000 2 2 renewed 2 2 returned 2 2 gone");
     client.ok("GEO.ADD k XX 1 1 renewed");
-    client.ok("GEO.ADD emptied PX 20 1 1 a");
+    client.ok("GEO.ADD emptied PX 2000 1 1 a");
     client.ok("EXEC");
     wait_until("two have expired", || client.run("GEO.CARD k") == "1");
     client.check("GEO.ADD k NX 3 3 returned", "1");

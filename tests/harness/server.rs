@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::{env, fs, thread};
 use tempfile::TempDir;
 
@@ -13,11 +14,16 @@ fn program() -> String {
 }
 
 /// A free port whose cluster bus port is free too. Both are below those that the kernel hands out.
+///
+/// They are taken in turn, as a stopped server's peers still dial its port, and it may restart.
 fn free_port() -> u16 {
+    const PORTS: u32 = 10_000;
+    static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| fastrand::u32(..PORTS).into());
     let is_free = |port: u16| TcpListener::bind(("127.0.0.1", port)).is_ok();
-    std::iter::repeat_with(|| fastrand::u16(12_000..22_000))
+    (0..PORTS)
+        .map(|_| 12_000 + (NEXT.fetch_add(1, Relaxed) % PORTS) as u16)
         .find(|&port| is_free(port) && is_free(port + 10_000))
-        .unwrap()
+        .expect("no port is free")
 }
 
 /// How to start a server.
@@ -268,7 +274,7 @@ impl Server {
     }
 
     fn launch(&mut self) -> Result<(), String> {
-        // Another test may take the port between our choosing it and the server's binding it.
+        // Another process may take the port between our choosing it and the server's binding it.
         loop {
             if self.port == 0 {
                 self.port = free_port();
