@@ -11,7 +11,7 @@ container=$(buildah from --pull-never "$image")
 trap '[ -z "$(jobs -rp)" ] || cli shutdown nosave; wait; buildah rm "$container" >/dev/null; rm -rf "$work"' EXIT
 run=(buildah run --isolation chroot --env "HEALTHCHECK_ARGS=-p $port" --env "SLUICEBOX_ARGS=bf-initial-size 777")
 run+=("$container" --)
-cli() { redis-cli -p "$port" "${password[@]}" "$@"; }
+cli() { timeout 60 redis-cli -p "$port" "${password[@]}" "$@"; }
 healthy() { "${run[@]}" sh -c "$(config 'Healthcheck.Test[1]')"; }
 serve() {
     start server 'Ready to accept' "${run[@]}" "$(config 'Entrypoint[]')" "$@" --bind 127.0.0.1 --port "$port"

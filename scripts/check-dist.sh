@@ -15,4 +15,4 @@ glibc=$(objdump -p "$release/libsluicebox.so" | sed -n 's/.* GLIBC_\([0-9.]*\)$/
 grep -qF "glibc $glibc or later" docs/install.md || fail "docs/install.md does not say that this needs glibc $glibc."
 
 start server 'Ready to accept' env -C "$release" "$REDIS_SERVER" redis.conf --port "$port"
-readme_example "$(scripts/setup.sh cli)" -p "$port"
+readme_example timeout 60 "$(scripts/setup.sh cli)" -p "$port"

@@ -9,11 +9,12 @@ fail() {
 }
 
 # start NAME TEXT COMMAND...: runs the command in the background, and waits until it has printed the text.
+# It is killed if it outlasts a quarter of an hour, or a request to stop by ten seconds.
 start() {
     local log=$work/$1.log text=$2
     shift 2
     : >"$log"
-    "$@" >>"$log" 2>&1 &
+    timeout --kill-after=10 900 "$@" >>"$log" 2>&1 &
     for _ in {1..600}; do
         grep -q "$text" "$log" && return
         kill -0 $! 2>/dev/null || break

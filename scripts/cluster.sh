@@ -12,6 +12,19 @@ for port in $ports; do
     fi
 done
 
+# await PORT TEXT COMMAND...: waits up to a minute for the node's reply to have the text.
+await() {
+    local deadline=$((SECONDS + 60))
+    until timeout 5 "$cli" -p "$1" "${@:3}" 2>/dev/null | grep -q "$2"; do
+        if [ $SECONDS -ge $deadline ] || ! kill -0 "${pids[$1 - first]}" 2>/dev/null; then
+            echo "The node on port $1 did not come up:" >&2
+            cat "$data/$1/log" >&2
+            exit 1
+        fi
+        sleep 0.1
+    done
+}
+
 data=$(mktemp -d)
 pids=() nodes=()
 trap 'kill "${pids[@]}" 2>/dev/null; wait; rm -rf "$data"' EXIT
@@ -21,15 +34,13 @@ for port in $ports; do
     "$REDIS_SERVER" redis.conf --port "$port" --dir "$data/$port" --logfile log --save "" \
         --cluster-enabled yes --loadmodule "$module" &
     pids+=($!) nodes+=("127.0.0.1:$port")
-    until "$cli" -p "$port" ping >/dev/null 2>&1; do
-        kill -0 $! 2>/dev/null || { cat "$data/$port/log" >&2; exit 1; }
-        sleep 0.1
-    done
+    await "$port" PONG ping
 done
 
-"$cli" --cluster create "${nodes[@]}" --cluster-replicas 1 --cluster-yes >/dev/null
+timeout --foreground --verbose 60 \
+    "$cli" --cluster create "${nodes[@]}" --cluster-replicas 1 --cluster-yes >/dev/null
 for port in $ports; do
-    until "$cli" -p "$port" cluster info | grep -q cluster_state:ok; do sleep 0.1; done
+    await "$port" cluster_state:ok cluster info
 done
 echo "The cluster is up. Connect with: redis-cli -c -p $first    Stop it with Ctrl-C."
 wait

@@ -5,6 +5,8 @@ set -euo pipefail
 target=$1 port=$2
 module=$target/release/libsluicebox.so
 
+limited() { timeout --foreground --verbose --kill-after=10 180 "$@"; }
+
 start server 'Ready to accept' scripts/run.sh "$module" "$work" "$port" chosen
 start cluster 'The cluster is up' scripts/cluster.sh "$module" $((port + 1))
 
@@ -13,10 +15,10 @@ for resp in 2 3; do
     server=redis://127.0.0.1:$port
     export CLUSTER_URL="redis://127.0.0.1:$((port + 1))?protocol=$resp"
     for example in examples/*.py; do
-        REDIS_URL="$server?protocol=$resp" "$target/venv/bin/python" "$example"
+        REDIS_URL="$server?protocol=$resp" limited "$target/venv/bin/python" "$example"
     done
     for example in examples/*.js; do
-        REDIS_URL=$server RESP=$resp node "$example"
+        REDIS_URL=$server RESP=$resp limited node "$example"
     done
-    "$target/debug/examples/cluster_scan"
+    limited "$target/debug/examples/cluster_scan"
 done

@@ -13,8 +13,10 @@ RUSTFLAGS="$coverage -Cdebug-assertions -Coverflow-checks" CARGO_PROFILE_RELEASE
     cargo build --locked --release --features fuzz --target "$host" --target-dir "$folder/build"
 
 rm -f "$folder/socket"
-"$REDIS_SERVER" --port 0 --unixsocket "$folder/socket" --dir "$folder" --save "" --maxmemory 32mb --crash-log-enabled no \
-    --logfile /dev/null --loadmodule "$folder/build/$host/release/libsluicebox.so" &
+# The driver times a command only once it has returned. An abort ends one that never does, and keeps its input.
+timeout --foreground --verbose --signal=ABRT --kill-after=30 $((seconds + 600)) \
+    "$REDIS_SERVER" --port 0 --unixsocket "$folder/socket" --dir "$folder" --save "" --maxmemory 32mb \
+    --crash-log-enabled no --logfile /dev/null --loadmodule "$folder/build/$host/release/libsluicebox.so" &
 server=$!
 until [ -S "$folder/socket" ]; do
     kill -0 $server
