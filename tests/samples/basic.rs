@@ -93,6 +93,15 @@ pub const SAMPLES: &[Sample] = &[
             "BITS.HAS {} 7 72001 18446744073709551615",
         ],
     },
+    Sample {
+        name: "bitmap-listed",
+        build: |client, key| {
+            client.ok(&format!("BITS.ADD {key} 18446744073709551615 72001 0 4294967296 9"));
+            client.ok(&format!("BITS.REM {key} 9"));
+        },
+        write: "BITS.ADD {} 7",
+        reads: &["BITS.COUNT {}", "BITS.SCAN {} 0", "BITS.HAS {} 7 9 72001 18446744073709551615"],
+    },
     counter("counter-empty", |client, key| {
         client.ok(&format!("HLL.MERGE {key} {key}:missing"));
         client.ok(&format!("HLL.ADD {key}:more a"));

@@ -75,6 +75,12 @@ pub const SAMPLES: &[Sample] = &[
         (1..60).for_each(|kinds| client.ok(&format!("TOPK.ADD {key} {}", items("i", 0..kinds))));
         client.ok(&format!("TOPK.INCRBY {key} zero\0byte 900 heavy 70"));
     }),
+    top_k("top-k-hashed", "TOPK.INCRBY {} late 9 i3 2", |client, key| {
+        client.ok(&format!("TOPK.RESERVE {key} 1025 2000 3 0.9"));
+        for ids in [0..1200, 1100..1400, 1100..1400, 0..10] {
+            client.ok(&format!("TOPK.ADD {key} {}", items("i", ids)));
+        }
+    }),
     t_digest("t-digest-empty", "TDIGEST.ADD {} 1", |client, key| {
         client.ok(&format!("TDIGEST.CREATE {key} COMPRESSION 7"))
     }),
