@@ -12,6 +12,7 @@ mod count_min;
 mod cuckoo;
 mod distinct;
 mod documents;
+mod doubles;
 mod faults;
 mod geo;
 mod harness;
