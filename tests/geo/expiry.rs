@@ -132,3 +132,37 @@ fn an_aof_replays_to_the_same_index_after_its_lifetimes_have_passed() {
     server.restart();
     server.client().check("DEBUG DIGEST", &before);
 }
+
+#[test]
+fn a_replica_keeps_up_as_an_index_gains_and_loses_lifetimes() {
+    let (primary, replica) = (Server::start(), Server::start());
+    replica.follow(&primary);
+    let (mut client, mut reader) = (primary.client(), replica.client());
+    for (write, propagated, members_left) in [
+        ("GEO.ADD k 1 1 a 2 2 b", "geo.add", 2),
+        ("GEO.ADD k EX 9000 3 3 mortal", "sbx.geo", 3),
+        ("GEO.ADD k 4 4 c", "sbx.geo", 4),
+        // The last lifetime is cleared.
+        ("GEO.ADD k XX 3 3 mortal", "sbx.geo", 4),
+        ("GEO.ADD k NX 9 9 a 5 5 d", "geo.add", 5),
+        ("GEO.REM k c d absent", "geo.rem", 3),
+        ("GEO.ADD k XX EX 9000 3 3 mortal", "sbx.geo", 3),
+        // The last lifetime goes with its member.
+        ("GEO.REM k mortal", "sbx.geo", 2),
+        ("GEO.REM k a b", "geo.rem", 0),
+        ("GEO.ADD k EX 9000 3 3 mortal", "sbx.geo", 1),
+        ("GEO.REM k mortal", "unlink", 0),
+        ("GEO.ADD k 1 1 a", "geo.add", 1),
+    ] {
+        reader.ok("CONFIG RESETSTAT");
+        client.ok(write);
+        replica.assert_mirrors(&primary);
+        let stats = reader.run("INFO commandstats").to_lowercase();
+        let received = ["geo.add", "geo.rem", "sbx.geo", "unlink"]
+            .into_iter()
+            .filter(|name| stats.contains(&format!("cmdstat_{name}:")));
+        assert_eq!(received.collect::<Vec<_>>(), [propagated], "{write}");
+        assert_eq!(reader.integer("GEO.CARD k"), members_left, "{write}");
+        assert_eq!(reader.integer("EXISTS k"), members_left.min(1), "{write}");
+    }
+}
