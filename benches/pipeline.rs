@@ -1,6 +1,6 @@
 //! Commands encoded ahead of time, so that the client keeps the server busy.
 
-use crate::harness::Server;
+use crate::harness::{LONGEST_WAIT, Server};
 use crate::script::{Step, Words};
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -39,6 +39,7 @@ impl Pipeline {
             Ok(0) => panic!("the server closed the connection"),
             result => result.unwrap(),
         };
+        let deadline = Instant::now() + LONGEST_WAIT;
         while !tail.ends_with(LAST_REPLY) {
             if let Some(part) = unsent.iter_mut().find(|part| !part.is_empty()) {
                 *part = &part[ready(socket.write(part))..];
@@ -48,6 +49,7 @@ impl Pipeline {
             tail.extend(&buffer[len.saturating_sub(LAST_REPLY.len())..len]);
             // Polling flat out would fight the server for the socket's lock.
             let pause = Instant::now();
+            assert!(pause < deadline, "the server did not answer");
             while pause.elapsed() < Duration::from_micros(20) {}
         }
         let errors = server.client().run("INFO errorstats");

@@ -81,8 +81,7 @@ impl Loaded {
                 .sum()
         };
         let before = used(client);
-        client.ok("BGREWRITEAOF");
-        client.wait_for_rewrite();
+        client.rewrite_aof();
         used(client) - before
     }
 
