@@ -7,10 +7,9 @@ use crate::host::{Args, Call, Error, Printable, Result, clock};
 use crate::structures::batch::Short;
 use crate::structures::geo::record::{MAX_NAME_BYTES, NEVER, Placement, Record};
 use crate::structures::geo::{
-    Cell, Condition, Index, MAX_MEMBERS, MIN_MEMBER_BYTES, Outcome, most_bytes_for,
+    Builder, Cell, Condition, Index, MAX_MEMBERS, MIN_MEMBER_BYTES, Outcome, most_bytes_for,
 };
 use crate::structures::memory::Budget;
-use crate::structures::stored::Stored;
 
 /// 100 years.
 const MAX_LIFETIME_MS: i64 = 36_525 * 86_400_000;
@@ -66,7 +65,8 @@ pub fn add(call: &mut Call) -> Result {
     let mut records = Short::<_>::with_capacity(args.len() / 3);
     while args.len() > 0 {
         let cell = Cell::containing(position(args)?);
-        records.push(placing(args.required()?.bytes(), cell, deadline)?);
+        let name = require_short(args.required()?.bytes())?;
+        records.push(Record { name, placement: Some(Placement { cell, deadline }) });
     }
 
     let mut key = call.db.write(name);
@@ -108,7 +108,7 @@ pub fn import(call: &mut Call) -> Result {
     if destination.bytes() != source.bytes() {
         call.db.read(destination).get::<Index>()?;
     }
-    let (mut set, mut index) = (call.db.read(source), Index::default());
+    let (mut set, mut builder, mut bytes) = (call.db.read(source), Builder::default(), 0);
     if !set.exists() {
         call.reply.integer(0);
         return Ok(());
@@ -121,11 +121,14 @@ pub fn import(call: &mut Call) -> Result {
     set.try_for_each_scored(|name, score| {
         let cell =
             Cell::from_score(score).ok_or_else(|| GeoError::NotAPosition(Printable::new(name)))?;
-        call.server.admit(index.heap_bytes(), most_bytes_for(name))?;
-        index.apply(placing(name, cell, NEVER)?);
+        call.server.admit(bytes, most_bytes_for(name))?;
+        bytes += MIN_MEMBER_BYTES + name.len();
+        builder.push(require_short(name)?, Placement { cell, deadline: NEVER });
         Ok(())
     })?;
     drop(set);
+    call.server.admit(bytes, len * Builder::FINISHING_BYTES)?;
+    let index = builder.finish()?;
 
     let mut key = call.db.write(destination);
     let same = key.holding::<Index>().is_some_and(|old| old.records().eq(index.records()));
@@ -140,9 +143,6 @@ pub fn import(call: &mut Call) -> Result {
 }
 
 #[inline]
-fn placing(name: &[u8], cell: Cell, deadline: u64) -> Result<Record<'_>> {
-    if name.len() > MAX_NAME_BYTES {
-        return Err(GeoError::NameTooLong.into());
-    }
-    Ok(Record { name, placement: Some(Placement { cell, deadline }) })
+fn require_short(name: &[u8]) -> Result<&[u8], GeoError> {
+    Some(name).filter(|name| name.len() <= MAX_NAME_BYTES).ok_or(GeoError::NameTooLong)
 }

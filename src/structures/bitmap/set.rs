@@ -10,8 +10,13 @@ use crate::structures::stored::{DecodeError, Reader, Stored, Writer};
 use roaring::RoaringBitmap;
 use std::collections::BTreeMap;
 
-/// About as many as take the memory of one shard with those ids.
-const MOST_LISTED: usize = 128;
+/// Whether a list may take `more` ids: 128 cost about what one shard does, and 512 are the most.
+#[inline]
+fn has_room(list: &[u64], more: usize) -> bool {
+    let further_shards =
+        list.first().zip(list.last()).map_or(0, |(&first, &last)| shard_of(last) - shard_of(first));
+    list.len() + more <= 128 * (1 + further_shards.min(3) as usize)
+}
 
 /// Growth is put to the budget in steps of this much, as asking takes time.
 const BUDGET_STEP: usize = 2 << 20;
@@ -54,7 +59,7 @@ impl Bitmap {
     /// Returns how many ids were new. Ascending ids go in fastest.
     pub fn insert(&mut self, ids: &[u64]) -> usize {
         match self {
-            Self::Listed(list) if list.len() + ids.len() <= MOST_LISTED => {
+            Self::Listed(list) if has_room(list, ids.len()) => {
                 let before = list.len();
                 list.reserve_exact(roomy_capacity::<u64>(before + ids.len()) - before);
                 for &id in ids {
@@ -109,8 +114,7 @@ impl Bitmap {
         let ids = memory::counting(&mut bytes, make)?;
         let count = ids.len();
         // A list would not be encoded with the runs.
-        let fits = |list: &[u64]| list.len() + count as usize <= MOST_LISTED;
-        let is_listed = matches!(self, Self::Listed(list) if fits(list))
+        let is_listed = matches!(self, Self::Listed(list) if has_room(list, count as usize))
             && ids.statistics().n_run_containers == 0;
         if is_listed {
             self.insert(&ids.iter().map(|low| id_in(shard, low)).collect::<Short<_>>());

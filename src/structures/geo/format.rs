@@ -1,7 +1,7 @@
 //! An index as RDB fields: the number of members, then their records.
 
 use super::members::Id;
-use super::{Index, record};
+use super::{Builder, Index, record};
 use crate::structures::batch::Short;
 use crate::structures::memory::Defragmenter;
 use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
@@ -18,25 +18,23 @@ impl Stored for Index {
     }
 
     fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
-        let (mut index, len) = (Self::default(), input.narrow::<Id>()? as usize);
+        let (mut builder, len) = (Builder::default(), input.narrow::<Id>()? as usize);
         require(len > 0, "an index is empty")?;
-        while index.members.len() < len {
+        while builder.count() < len {
             let (piece, mut records);
             (piece, records) = (input.bytes()?, Short::new());
             record::unpack(&piece, &mut records)?;
             require(
-                index.members.len() + records.len() <= len,
+                builder.count() + records.len() <= len,
                 "an index has more members than it says",
             )?;
-            require(
-                records.iter().all(|record| record.placement.is_some()),
-                "a member has no position",
-            )?;
-            let expected = index.members.len() + records.len();
-            index.for_each_prefetched(&records, Self::apply);
-            require(index.members.len() == expected, "a member is there twice")?;
+            for record in &records {
+                let placement =
+                    record.placement.ok_or(DecodeError::Corrupt("a member has no position"))?;
+                builder.push(record.name, placement);
+            }
         }
-        Ok(index)
+        builder.finish()
     }
 
     fn heap_bytes(&self) -> usize {

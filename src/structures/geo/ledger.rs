@@ -34,11 +34,17 @@ impl Ledger {
 
     /// Takes the second half off `vector`.
     pub fn split<T>(&mut self, vector: &mut Vec<T>) -> Vec<T> {
-        let (mut half, middle) = (Vec::new(), vector.len() / 2);
-        self.fit(&mut half, vector.len() - middle);
-        half.extend(vector.drain(middle..));
+        let middle = vector.len() / 2;
+        let half = self.collect(vector.drain(middle..));
         self.fit(vector, middle);
         half
+    }
+
+    pub fn collect<T>(&mut self, items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+        let mut vector = Vec::new();
+        self.fit(&mut vector, items.len());
+        vector.extend(items);
+        vector
     }
 
     pub fn append<T>(&mut self, vector: &mut Vec<T>, more: Vec<T>) {

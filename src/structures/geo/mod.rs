@@ -10,6 +10,7 @@
 //! All three are ordered trees, so nothing is ever rehashed and names that collide cost a
 //! logarithm. Ids depend on history, so they decide nothing that is saved or answered.
 
+mod builder;
 mod format;
 pub mod geohash;
 mod grid;
@@ -24,6 +25,7 @@ mod sphere;
 mod tests;
 mod tree;
 
+pub use builder::Builder;
 pub use grid::Cell;
 pub use polygon::{MAX_VERTICES, Polygon};
 pub use search::{Hit, Order, Query};

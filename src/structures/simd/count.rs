@@ -83,7 +83,8 @@ pub fn count_values(bytes: &[u8]) -> [u32; 256] {
 
 #[inline(always)]
 fn count_values_with<S: Simd>(simd: S, bytes: &[u8]) -> [u32; 256] {
-    if S::u8s::LEN < 32 {
+    // Narrower vectors take longer than this.
+    if S::u8s::LEN < 64 {
         return count_values_one_by_one(bytes);
     }
     let (least, most) =

@@ -63,6 +63,9 @@ fn it_grows_and_shrinks_as_a_map_does() {
             assert_eq!(index.add(&name, new, when, now), expected);
             model.extend(applies.then_some((name, new)));
         }
+        if step % 7500 == 2500 {
+            index = from_flat(&to_flat(&index), 1).unwrap();
+        }
         if step % 2500 == 0 {
             assert_matches(&mut index, &model, now);
         }

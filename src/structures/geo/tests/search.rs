@@ -1,6 +1,7 @@
 use super::super::sphere::{EARTH_RADIUS, Origin};
 use super::super::{Order, Polygon, Query, Shape};
 use super::*;
+use crate::structures::stored::{from_flat, to_flat};
 use std::f64::consts::TAU;
 
 /// Whether a position is in a shape, worked out without the shape's own code.
@@ -87,7 +88,9 @@ fn brute_force<'a>(index: &'a Index, query: &Query, oracle: Oracle, now: u64) ->
 fn searches_equal_brute_force() {
     let mut random = Rng::with_seed(7);
     for len in [1, 30, 3000] {
-        let index = awkward_index(&mut random, len);
+        let grown = awkward_index(&mut random, len);
+        let reloaded = from_flat(&to_flat(&grown), 1).ok().filter(|_| random.bool());
+        let index = reloaded.unwrap_or(grown);
         for (kind, make) in [circle, stock_box, tangle, ring, globe].into_iter().enumerate() {
             let mut answered = 0;
             for round in 0..1200 {

@@ -69,6 +69,20 @@ impl<K: Key> Clone for Tree<K> {
 }
 
 impl<K: Key> Tree<K> {
+    pub fn from_sorted(entries: Vec<Entry<K>>, deadlines: impl Deadlines) -> Self {
+        let mut ledger = Ledger::default();
+        let mut nodes = Node::level(entries, Node::Leaf, &mut ledger);
+        while nodes.len() > 1 {
+            let children = nodes.into_iter().map(|node| {
+                let mut child = Child::new(node, NEVER);
+                child.tighten_horizon(deadlines);
+                child
+            });
+            nodes = Node::level(children.collect(), Node::Branch, &mut ledger);
+        }
+        nodes.pop().map_or_else(Self::default, |root| Self { root, ledger })
+    }
+
     pub fn heap_bytes(&self) -> usize {
         self.ledger.bytes
     }

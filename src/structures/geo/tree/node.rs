@@ -2,6 +2,7 @@
 
 use super::seek::{child_for, place_after};
 use super::{Deadlines, Entry, Key, MAX_WIDTH, MIN_WIDTH, Tie};
+use crate::structures::batch::Short;
 use crate::structures::geo::ledger::Ledger;
 use crate::structures::memory::Defragmenter;
 
@@ -35,6 +36,20 @@ pub trait Change<K: Key>: FnOnce(&mut Vec<Entry<K>>, usize, &mut Ledger) {}
 impl<K: Key, F: FnOnce(&mut Vec<Entry<K>>, usize, &mut Ledger)> Change<K> for F {}
 
 impl<K: Key> Node<K> {
+    /// Deals items out evenly to nodes that have some room to grow.
+    pub fn level<T>(
+        items: Vec<T>,
+        node: fn(Vec<T>) -> Self,
+        ledger: &mut Ledger,
+    ) -> Short<Self, 1> {
+        let (count, mut items) = (items.len().div_ceil(MAX_WIDTH * 3 / 4), items.into_iter());
+        let next = |nodes_left| {
+            let width = items.len() / nodes_left;
+            node(ledger.collect(items.by_ref().take(width)))
+        };
+        (1..=count).rev().map(next).collect()
+    }
+
     pub fn width(&self) -> usize {
         match self {
             Self::Leaf(entries) => entries.len(),
@@ -129,7 +144,7 @@ impl<K: Key> Child<K> {
         Self { first, last_key, len: len as u32, horizon, node }
     }
 
-    fn tighten_horizon(&mut self, deadlines: impl Deadlines) {
+    pub fn tighten_horizon(&mut self, deadlines: impl Deadlines) {
         let latest = match &self.node {
             Node::Leaf(entries) => entries.iter().map(|entry| deadlines(entry.id)).max(),
             Node::Branch(children) => children.iter().map(|child| child.horizon).max(),

@@ -1,0 +1,61 @@
+//! Makes an index of many members at once. Sorting them costs a fraction of inserting each.
+
+use super::members::{Id, Members};
+use super::record::{NEVER, Placement};
+use super::tree::{Entry, Key, Tree, undated};
+use super::{Index, hash};
+use crate::structures::stored::{DecodeError, require};
+
+#[derive(Default)]
+pub struct Builder {
+    members: Members,
+}
+
+impl Builder {
+    /// What [`Self::finish`] takes for a member without a lifetime: two entries, and one to sort.
+    pub const FINISHING_BYTES: usize = 36;
+
+    pub fn count(&self) -> usize {
+        self.members.len()
+    }
+
+    /// There must be room below [`super::MAX_MEMBERS`].
+    pub fn push(&mut self, name: &[u8], placement: Placement) {
+        self.members.push(name, placement);
+    }
+
+    pub fn finish(self) -> Result<Index, DecodeError> {
+        let members = self.members;
+        let by_name = sorted(&members, |id| Some(hash(members.name(id))), |id| members.name(id));
+        let are_namesakes = |[left, right]: &[Entry<u32>; 2]| {
+            left.key == right.key && members.name(left.id) == members.name(right.id)
+        };
+        require(!by_name.array_windows().any(are_namesakes), "a member is there twice")?;
+        let (cell, deadline) = (|id| members.placement(id).cell.0, |id| members.deadline(id));
+        let lifetime = |id| Some(deadline(id)).filter(|&deadline| deadline != NEVER);
+        Ok(Index {
+            by_name: Tree::from_sorted(by_name, undated),
+            by_cell: Tree::from_sorted(
+                sorted(&members, |id| Some(cell(id)), |id| members.name(id)),
+                deadline,
+            ),
+            by_deadline: Tree::from_sorted(sorted(&members, lifetime, |id| id), undated),
+            members,
+        })
+    }
+}
+
+/// The members that have a key, in the order of that and then of `tie`.
+fn sorted<K: Key, T: Ord>(
+    members: &Members,
+    key: impl Fn(Id) -> Option<K>,
+    tie: impl Fn(Id) -> T,
+) -> Vec<Entry<K>> {
+    let mut entries: Vec<_> =
+        (0..members.len() as Id).filter_map(|id| Some(Entry { key: key(id)?, id })).collect();
+    entries.sort_unstable_by_key(|entry| entry.key);
+    for equals in entries.chunk_by_mut(|left, right| { left.key } == { right.key }) {
+        equals.sort_unstable_by_key(|entry| tie(entry.id));
+    }
+    entries
+}
