@@ -40,6 +40,11 @@ impl Figure {
         }
     }
 
+    /// Whether it is so near its goal, on either side, that noise may decide the verdict.
+    pub fn is_within(&self, margin: f64) -> bool {
+        (self.ratio() / self.least_ratio() - 1.0).abs() <= margin
+    }
+
     fn is_missed(&self) -> bool {
         self.ratio() < self.least_ratio()
     }

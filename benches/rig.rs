@@ -158,10 +158,7 @@ impl Rig {
             let [ours, theirs, floor] =
                 [0, 1, 2].map(|side| median(costs.iter().map(|round| round[side])));
             let figure = Figure { ours, theirs, floor: Some(floor), goal, more_is_better: false };
-            // Near its goal, on either side of it, noise would decide the verdict.
-            if (figure.ratio() / figure.least_ratio() - 1.0).abs() > 0.08
-                || costs.len() >= 3 * rounds()
-            {
+            if !figure.is_within(0.08) || costs.len() >= 3 * rounds() {
                 return figure;
             }
         }

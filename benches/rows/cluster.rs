@@ -81,9 +81,12 @@ pub fn run(report: &mut Report) {
             })
         });
     }
-    row("The same", "our retention on half-full strings", 20.0, &|client| {
-        in_turn(2 * rounds(), |side| retention(client, ["compressed", "full"][side]))
-    });
+    row(
+        "100,000 ids a day, compressed, wall ms",
+        "our retention on half-full strings",
+        20.0,
+        &|client| in_turn(2 * rounds(), |side| retention(client, ["compressed", "full"][side])),
+    );
     row("30-day retention, MB moved", "GETs", 5.0, &|client| {
         let sent_by = |node: &Server| node.client().info_number("sluicebox_cluster_bytes_sent");
         let sent = || cluster.nodes.iter().map(sent_by).sum::<i64>() as f64;

@@ -121,9 +121,7 @@ pub fn run(report: &mut Report) {
         });
     }
     for kind in STORED.iter().chain([&NOTHING]) {
-        compare(report, "tiny", kind, rounds().min(1), |side| {
-            Loaded::new(kind, side, TINY_KEYS, kind.tiny, 3)
-        });
+        compare(report, "tiny", kind, 1, |side| Loaded::new(kind, side, TINY_KEYS, kind.tiny, 3));
     }
     for kind in STORED.iter().chain([&EVEN_LAYERS]).filter(|kind| kind.huge > 0) {
         scale(report, kind);
@@ -145,12 +143,14 @@ fn compare(
     for (column, operation) in OPERATIONS {
         report.row(label(column), kind.peer.is_available(), || {
             let scale = if column == "Memory" { 1.0 / sides[0].keys as f64 } else { 1e3 };
-            Figure::new(
-                in_turn(rounds, |side| {
-                    scale * operation(&sides[side], &mut sides[side].server.client())
-                }),
-                LEVEL,
-            )
+            let cost =
+                |side: usize| scale * operation(&sides[side], &mut sides[side].server.client());
+            let figure = Figure::new(in_turn(rounds, cost), LEVEL);
+            if rounds == 1 && figure.is_within(0.2) {
+                Figure::new(in_turn(3, cost), LEVEL)
+            } else {
+                figure
+            }
         });
     }
 }

@@ -51,12 +51,14 @@ impl Entry {
 
     /// The commands that one side sends, each once.
     pub fn names(&self, side: usize) -> Vec<&'static str> {
-        let commands = self.commands[side].split(';');
         let mut names = Vec::new();
-        for name in commands
-            .filter_map(|command| command.split([' ', '[', ']']).find(|word| !word.is_empty()))
-        {
-            if !names.contains(&name) {
+        for command in self.commands[side].split(';') {
+            let command = command.trim_matches([' ', '[', ']']);
+            let has_two_words = ["CLUSTER KEYSLOT", "MEMORY USAGE"]
+                .into_iter()
+                .find(|name| command.starts_with(name));
+            let name = has_two_words.or(command.split(' ').next()).unwrap_or_default();
+            if !name.is_empty() && !names.contains(&name) {
                 names.push(name);
             }
         }
