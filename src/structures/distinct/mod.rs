@@ -20,7 +20,7 @@ pub use union::Union;
 
 use super::batch::BATCH;
 use super::hash::murmur64;
-use super::memory::{Defragmenter, footprint};
+use super::memory::Defragmenter;
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use arrayvec::ArrayVec;
 use histogram::Histogram;
@@ -224,14 +224,14 @@ impl Stored for Counter {
     fn heap_bytes(&self) -> usize {
         match self {
             Self::Exact { tokens, .. } => tokens.heap_bytes(),
-            Self::Sketch(sketch) => size_of::<Sketch>() + footprint(&sketch.registers.bytes),
+            Self::Sketch(sketch) => size_of::<Sketch>() + sketch.registers.bytes.len(),
         }
     }
 
     fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
         match self {
             Self::Exact { tokens, .. } => tokens.defragment(defragmenter),
-            Self::Sketch(sketch) => defragmenter.relocate(&mut sketch.registers.bytes),
+            Self::Sketch(sketch) => defragmenter.relocate_slice(&mut sketch.registers.bytes),
         }
     }
 }

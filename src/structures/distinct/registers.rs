@@ -17,7 +17,7 @@ const HISTORY: u8 = 0b11;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Registers {
-    pub(super) bytes: Vec<u8>,
+    pub(super) bytes: Box<[u8]>,
     /// The bits of a register that are in use.
     mask: u8,
 }
@@ -56,7 +56,7 @@ fn unite_vectors<S: Simd>(simd: S, a: u8x64<S>, b: u8x64<S>) -> u8x64<S> {
 
 impl Registers {
     pub fn from_bytes(bytes: Vec<u8>, has_history: bool) -> Self {
-        Self { bytes, mask: if has_history { u8::MAX } else { !HISTORY } }
+        Self { bytes: bytes.into(), mask: if has_history { u8::MAX } else { !HISTORY } }
     }
 
     pub fn from_hashes(precision: u8, hashes: impl Iterator<Item = u64>) -> Self {
@@ -136,6 +136,6 @@ impl Registers {
                 *folded = unite(*folded, if register == 0 { 0 } else { seen }) & self.mask;
             }
         }
-        Self { bytes, mask: self.mask }
+        Self { bytes: bytes.into(), mask: self.mask }
     }
 }
