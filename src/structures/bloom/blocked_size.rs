@@ -6,7 +6,7 @@
 use super::blocked::{LINE_BYTES, Shape};
 use crate::structures::hash::split_mix;
 use libm::{exp, log1p, log2, pow, sqrt};
-use std::cell::Cell;
+use std::sync::Mutex;
 
 /// Below this, collisions of the 128-bit hash could outweigh the rate.
 pub const MIN_ERROR_RATE: f64 = 1e-24;
@@ -40,16 +40,14 @@ fn shape_for(error_rate: f64) -> Shape {
 /// programs ask for the same few sizes again and again, so recent answers are kept.
 pub fn for_items(capacity: u64, error_rate: f64) -> (Shape, usize) {
     type Answer = Option<((u64, f64), (Shape, usize))>;
-    thread_local!(static RECENT: [Cell<Answer>; 64] = const { [const { Cell::new(None) }; 64] });
+    static RECENT: Mutex<[Answer; 64]> = Mutex::new([None; 64]);
 
-    RECENT.with(|recent| {
-        let (question, place) = (
-            (capacity, error_rate),
-            &recent[split_mix(capacity ^ error_rate.to_bits()) as usize % 64],
-        );
-        let known = place.get().filter(|(asked, _)| *asked == question);
-        let answer = known.map_or_else(|| search(capacity, error_rate), |(_, answer)| answer);
-        place.set(Some((question, answer)));
+    let (question, place) =
+        ((capacity, error_rate), split_mix(capacity ^ error_rate.to_bits()) as usize % 64);
+    let known = RECENT.lock().unwrap()[place].filter(|(asked, _)| *asked == question);
+    known.map(|(_, answer)| answer).unwrap_or_else(|| {
+        let answer = search(capacity, error_rate);
+        RECENT.lock().unwrap()[place] = Some((question, answer));
         answer
     })
 }
