@@ -146,7 +146,7 @@ fn compare(
             let cost =
                 |side: usize| scale * operation(&sides[side], &mut sides[side].server.client());
             let figure = Figure::new(in_turn(rounds, cost), LEVEL);
-            if rounds == 1 && figure.is_within(0.2) {
+            if rounds == 1 && figure.is_within(0.35) {
                 Figure::new(in_turn(3, cost), LEVEL)
             } else {
                 figure

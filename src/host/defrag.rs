@@ -6,6 +6,7 @@ use crate::structures::memory::Defragmenter;
 use redis_module::raw::{RedisModuleDefragCtx, RedisModuleString};
 use std::ffi::{c_int, c_void};
 use std::mem::{self, ManuallyDrop};
+use std::ptr;
 
 pub(super) unsafe extern "C" fn defrag<T: Native>(
     context: *mut RedisModuleDefragCtx,
@@ -44,5 +45,15 @@ impl Defragmenter for Defrag {
         // SAFETY: with this alignment the buffer is a whole block, which moves with its content.
         *vector =
             unsafe { Vec::from_raw_parts(self.moved(old.as_mut_ptr()), old.len(), old.capacity()) };
+    }
+
+    fn relocate_box<'a, T>(&mut self, boxed: &'a mut Box<T>) -> &'a mut T {
+        const { assert!(size_of::<T>() > 0 && align_of::<T>() <= 8) };
+        // SAFETY: such a box is a whole block. Nothing between the read and the write can panic.
+        unsafe {
+            let moved = self.moved(Box::into_raw(ptr::read(boxed)));
+            ptr::write(boxed, Box::from_raw(moved));
+        }
+        boxed
     }
 }

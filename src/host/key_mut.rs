@@ -2,7 +2,7 @@
 
 use super::key::Content;
 use super::native::{self, Native, Type};
-use super::{Arg, Error, OK, Result, clock};
+use super::{Arg, Error, OK, Result, Server, clock};
 use super::{Key, PerKey};
 use redis_module::raw::{self, RedisModuleCtx};
 use std::ffi::CStr;
@@ -102,7 +102,7 @@ impl<'k> KeyMut<'k> {
     #[inline]
     pub fn commit_verbatim(self, event: &CStr) {
         // SAFETY: the context is alive.
-        unsafe { api!(RedisModule_ReplicateVerbatim(self.context)) };
+        unsafe { Server::new(self.context) }.propagate_verbatim();
         self.commit(event);
     }
 

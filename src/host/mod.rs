@@ -50,6 +50,7 @@ mod sweep;
 mod syntax;
 pub mod task;
 pub mod timer;
+mod total;
 
 pub use args::{Arg, Args};
 pub use call::Call;
@@ -62,6 +63,7 @@ pub use key::Key;
 pub use key_mut::KeyMut;
 pub use module::load;
 pub use native::{Native, Type, TypeOf};
+pub use query::Answer;
 pub use rebuild::{LOAD, Rewrite};
 pub use reply::Reply;
 pub use server::Server;

@@ -5,20 +5,28 @@ use super::error::HostError;
 use super::memory::can_map;
 use super::panic::guard;
 use super::rdb::{Digest, Rdb};
+use super::total::Total;
 use super::{Arg, KeyMut, Result, Rewrite, Server, log, server};
+use crate::structures::folded;
 use crate::structures::memory::{Budget, allocation_size};
 use crate::structures::stored::{self, Stored};
 use redis_module::raw::{self, RedisModuleIO, RedisModuleString, RedisModuleType};
 use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
-use std::mem::{self};
+use std::mem;
 use std::ops::Deref;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{RwLock, RwLockReadGuard};
+
+/// Added to the version that an RDB has for a value whose fields are folded.
+const FOLDED: u16 = 512;
 
 /// A stored structure with a name in the server.
 pub trait Native: Stored {
+    /// Whether an RDB has its fields [`folded`]. Only for formats of our own.
+    const IS_FOLDED: bool = false;
+
     fn native_type() -> &'static TypeOf<Self>;
 
     /// Emits the commands that rebuild the value when an AOF is rewritten without a preamble.
@@ -39,8 +47,8 @@ pub struct Type {
     measure: unsafe extern "C" fn(*const c_void) -> usize,
     pub(super) load_flat: fn(&mut KeyMut, &[u8], u64) -> Result,
     handle: AtomicPtr<RedisModuleType>,
-    pub(super) values: AtomicUsize,
-    pub(super) bytes: AtomicUsize,
+    pub(super) values: Total,
+    pub(super) bytes: Total,
 }
 
 static REGISTERED: RwLock<Vec<&'static Type>> = RwLock::new(Vec::new());
@@ -58,13 +66,13 @@ impl<T: Native> TypeOf<T> {
         let erased = Type {
             name,
             label,
-            version: T::VERSION,
+            version: T::VERSION + if T::IS_FOLDED { FOLDED } else { 0 },
             methods: methods::<T>,
             measure: memory_usage::<T>,
             load_flat: |key, flat, version| key.set(stored::from_flat::<T>(flat, version)?),
             handle: AtomicPtr::new(null_mut()),
-            values: AtomicUsize::new(0),
-            bytes: AtomicUsize::new(0),
+            values: Total::new(),
+            bytes: Total::new(),
         };
         Self(erased, PhantomData)
     }
@@ -123,7 +131,7 @@ impl Type {
         // SAFETY: the caller vouches for the value.
         let after = unsafe { (self.measure)(value) };
         if after != before {
-            self.bytes.fetch_add(after.wrapping_sub(before), Relaxed);
+            self.bytes.change(after, before);
         }
     }
 }
@@ -135,8 +143,8 @@ pub(super) fn total_bytes<T: Stored>(value: &T) -> usize {
 
 /// Boxes a value for the server, and books it.
 pub(super) fn adopt<T: Native>(value: T) -> *mut c_void {
-    T::native_type().values.fetch_add(1, Relaxed);
-    T::native_type().bytes.fetch_add(total_bytes(&value), Relaxed);
+    T::native_type().values.change(1, 0);
+    T::native_type().bytes.change(total_bytes(&value), 0);
     Box::into_raw(Box::new(value)).cast()
 }
 
@@ -168,7 +176,10 @@ unsafe fn with<T, R>(value: *const c_void, body: impl FnOnce(&T) -> R) -> Option
 
 unsafe extern "C" fn rdb_load<T: Native>(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
     let load = || {
-        let value = stored::decode::<T>(&mut Rdb(io), version as u64);
+        let value = match (version as u16).checked_sub(FOLDED).filter(|_| T::IS_FOLDED) {
+            Some(version) => folded::decode::<T>(&mut Rdb(io), version.into()),
+            None => stored::decode(&mut Rdb(io), version as u64),
+        };
         value
             .map(adopt)
             .map_err(|error| {
@@ -180,8 +191,12 @@ unsafe extern "C" fn rdb_load<T: Native>(io: *mut RedisModuleIO, version: c_int)
 }
 
 unsafe extern "C" fn rdb_save<T: Native>(io: *mut RedisModuleIO, value: *mut c_void) {
+    let save = |value: &T| match T::IS_FOLDED {
+        true => folded::encode(value, &mut Rdb(io)),
+        false => value.encode(&mut Rdb(io)),
+    };
     // SAFETY: the server passes a value of this type.
-    unsafe { with(value, |value: &T| value.encode(&mut Rdb(io))) };
+    unsafe { with(value, save) };
 }
 
 unsafe extern "C" fn aof_rewrite<T: Native>(
@@ -211,8 +226,8 @@ unsafe extern "C" fn free<T: Native>(value: *mut c_void) {
     // SAFETY: the server gives back a box from `adopt`, once.
     let value = unsafe { Box::from_raw(value.cast::<T>()) };
     guard(move || {
-        T::native_type().values.fetch_sub(1, Relaxed);
-        T::native_type().bytes.fetch_sub(total_bytes(&*value), Relaxed);
+        T::native_type().values.change(0, 1);
+        T::native_type().bytes.change(0, total_bytes(&*value));
         drop(value);
     });
 }

@@ -53,6 +53,19 @@ enum Token<'a> {
 }
 
 impl Answer {
+    /// The length of the array that is its second element, as in the reply of `SCAN`.
+    pub fn second_len(&self) -> usize {
+        // SAFETY: the element lives as long as the reply.
+        unsafe { api!(RedisModule_CallReplyLength(self.second())) }
+    }
+
+    pub(super) fn second(&self) -> *mut RedisModuleCallReply {
+        // SAFETY: the reply is alive.
+        let element = unsafe { api!(RedisModule_CallReplyArrayElement(self.0, 1)) };
+        assert!(!element.is_null());
+        element
+    }
+
     /// Every string in the reply, however it is nested.
     pub fn strings(&self) -> impl Iterator<Item = &[u8]> {
         self.tokens()

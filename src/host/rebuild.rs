@@ -8,7 +8,25 @@ use crate::structures::batch::Short;
 use crate::structures::memory::Budget;
 use crate::structures::stored;
 use redis_module::raw::RedisModuleIO;
-use std::ffi::CStr;
+use std::ffi::{CStr, c_longlong};
+
+/// Writes `SBX.LOAD` for a `T`, through an API function that takes a command and a format.
+macro_rules! write_load {
+    ($function:ident, $target:expr, $key:expr, $flat:expr) => {{
+        let (name, version) = (T::native_type().name.as_ptr(), c_longlong::from(T::VERSION));
+        let (command, format) = (LOAD.name.as_ptr(), c"sclb".as_ptr());
+        api!($function(
+            $target,
+            command,
+            format,
+            $key.0,
+            name,
+            version,
+            $flat.as_ptr(),
+            $flat.len()
+        ))
+    }};
+}
 
 /// The AOF being rewritten, at one key.
 pub struct Rewrite<'a> {
@@ -36,9 +54,9 @@ impl Rewrite<'_> {
 
     /// Writes the one command that holds the whole value.
     pub fn emit_whole<T: Native>(&mut self, value: &T) {
-        let mut version = itoa::Buffer::new();
-        let args = [T::native_type().name.to_bytes(), version.format(T::VERSION).as_bytes()];
-        self.emit(LOAD.name, &args, &[&stored::to_flat(value)]);
+        let flat = stored::to_flat(value);
+        // SAFETY: the handle is alive.
+        unsafe { write_load!(RedisModule_EmitAOF, self.io, self.key, flat) };
     }
 }
 
@@ -46,12 +64,8 @@ impl Server<'_> {
     /// Sends the replicas and the AOF a key's whole new value, given its flat encoding. The key's
     /// expiry there is cleared.
     pub fn propagate_value<T: Native>(&self, key: Arg, flat: &[u8]) {
-        let version = T::VERSION.to_string();
-        self.propagate(
-            LOAD.name,
-            key,
-            &[T::native_type().name.to_bytes(), version.as_bytes(), flat],
-        );
+        // SAFETY: the context is alive.
+        unsafe { write_load!(RedisModule_Replicate, self.context, key, flat) };
     }
 }
 

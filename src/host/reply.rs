@@ -1,7 +1,7 @@
 //! Writes a reply as it is produced, in the client's protocol.
 
 use super::error::HostError;
-use super::{Error, c_text};
+use super::{Answer, Error, c_text};
 use crate::structures::batch::Subset;
 use redis_module::raw::{REDISMODULE_CTX_FLAGS_RESP3, RedisModuleCtx};
 use std::ffi::{CStr, c_int, c_long};
@@ -78,6 +78,12 @@ impl Reply<'_> {
             return self.bulk(zmij::Buffer::new().format_finite(value));
         }
         send!(self, RedisModule_ReplyWithDouble(value));
+    }
+
+    /// The second element of another command's reply, as it is.
+    pub fn second_of(&mut self, answer: &Answer) {
+        let element = answer.second();
+        send!(self, RedisModule_ReplyWithCallReply(element));
     }
 
     pub fn null(&mut self) {

@@ -6,7 +6,6 @@ use super::timer::{self, Background, SLICE};
 use super::{Arg, KeyMut, Server, Type};
 use redis_module::raw::{RedisModuleCtx, RedisModuleKey, RedisModuleScanCursor, RedisModuleString};
 use std::ffi::c_void;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// Between slices, while there is nothing to shed, and while there is.
@@ -37,8 +36,8 @@ pub(super) fn start(sweeper: &'static Sweeper) {
 
 fn resume(mut walk: Walk, pause: Duration) {
     timer::after(pause, move |background| {
-        let due = walk.sweeper.native_type.values.load(Relaxed) > 0
-            && background.server.may_write().is_ok();
+        let due =
+            walk.sweeper.native_type.values.get() > 0 && background.server.may_write().is_ok();
         let busy = due && super::panic::guard(|| walk.run_slice(background)) == Some(true);
         resume(walk, if busy { BUSY_PAUSE } else { IDLE_PAUSE });
     });

@@ -1,6 +1,7 @@
 //! How a structure asks for memory, and how it accounts for what it holds.
 
 use bytemuck::Zeroable;
+use smallvec::{Array, SmallVec};
 use std::cell::Cell;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -61,13 +62,20 @@ pub fn zeroed<T: Zeroable>(
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| OutOfMemory { bytes })
 }
 
-/// The zeroed arrays of one new value, admitted together.
+/// The zeroed arrays of one value that is about to be loaded, admitted together. Small ones are
+/// cleared here: jemalloc would give used pages back to the kernel, to be faulted in again.
 pub fn zeroed_arrays(
     lengths: impl Iterator<Item = usize> + Clone,
     budget: &dyn Budget,
 ) -> Result<Vec<Vec<u8>>, OutOfMemory> {
     budget.admit(0, lengths.clone().fold(0, usize::saturating_add))?;
-    lengths.map(|len| zeroed(len, 0, &Unlimited)).collect()
+    let array = |bytes| {
+        let mut array = zeroed(if bytes < 1 << 20 { 0 } else { bytes }, 0, &Unlimited)?;
+        array.try_reserve_exact(bytes - array.len()).or(Err(OutOfMemory { bytes }))?;
+        array.resize(bytes, 0);
+        Ok(array)
+    };
+    lengths.map(array).collect()
 }
 
 /// The bytes that jemalloc, the servers' allocator, sets aside for a request: it has a size
@@ -89,6 +97,12 @@ pub const fn roomy_capacity<T>(len: usize) -> usize {
 /// The heap memory behind a vector, without what its elements own.
 pub const fn footprint<T>(vector: &Vec<T>) -> usize {
     allocation_size(vector.capacity() * size_of::<T>())
+}
+
+/// The heap memory behind a list that starts out without any.
+#[inline]
+pub fn spilled_footprint<A: Array>(list: &SmallVec<A>) -> usize {
+    if list.spilled() { allocation_size(list.capacity() * size_of::<A::Item>()) } else { 0 }
 }
 
 thread_local!(static TALLY: Cell<usize> = const { Cell::new(0) });
@@ -115,6 +129,17 @@ pub fn counting<T>(bytes: &mut usize, change: impl FnOnce() -> T) -> T {
 /// Moves allocations off sparsely used pages.
 pub trait Defragmenter {
     fn relocate<T>(&mut self, vector: &mut Vec<T>);
+
+    /// Gives the content in its new place.
+    fn relocate_box<'a, T>(&mut self, boxed: &'a mut Box<T>) -> &'a mut T;
+
+    fn relocate_spilled<A: Array>(&mut self, list: &mut SmallVec<A>) {
+        if list.spilled() {
+            let mut vector = std::mem::take(list).into_vec();
+            self.relocate(&mut vector);
+            *list = vector.into();
+        }
+    }
 
     fn relocate_slice<T>(&mut self, slice: &mut Box<[T]>) {
         let mut vector = std::mem::take(slice).into_vec();

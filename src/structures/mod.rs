@@ -10,6 +10,7 @@ pub mod chunked;
 pub mod count_min;
 pub mod cuckoo;
 pub mod distinct;
+pub mod folded;
 pub mod geo;
 pub mod glob;
 pub mod grid;

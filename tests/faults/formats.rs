@@ -6,10 +6,33 @@
 
 use crate::harness::{Server, Setup};
 use crate::samples;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats");
+
+/// A digest follows the present format, so these keys must have that of a later recording.
+const REENCODED: [(&str, &str, &str); 1] = [("1", ":bitmap", "2")];
+
+/// Each command, and the fingerprint of its reply.
+fn answers(folder: &Path) -> BTreeMap<String, String> {
+    let read = |folder: &Path| -> BTreeMap<_, _> {
+        let lines = fs::read_to_string(folder.join("answers.txt")).unwrap();
+        let pairs = lines.lines().map(|line| line.split_once(" => ").unwrap());
+        pairs.map(|(command, reply)| (command.to_owned(), reply.to_owned())).collect()
+    };
+    let mut answers = read(folder);
+    for (_, keys, later) in REENCODED.iter().filter(|(name, ..)| folder.ends_with(name)) {
+        let later = read(&folder.with_file_name(later));
+        for (command, reply) in &mut answers {
+            if command.starts_with("DEBUG DIGEST-VALUE") && command.contains(keys) {
+                reply.clone_from(&later[command]);
+            }
+        }
+    }
+    answers
+}
 
 fn record(folder: &Path) {
     let server = Setup::default().durable().config("aof-use-rdb-preamble no").start();
@@ -70,7 +93,7 @@ fn every_recorded_format_opens() {
     if let Ok(name) = std::env::var("RECORD_FORMATS") {
         record(&Path::new(FOLDER).join(name));
     }
-    let mut types_seen = std::collections::BTreeMap::<String, bool>::new();
+    let mut types_seen = BTreeMap::<String, bool>::new();
     for folder in fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path()) {
         for (file, appendonly) in [("dump.rdb", "no"), ("appendonly.aof", "yes")] {
             let mut server = Server::start();
@@ -84,16 +107,12 @@ fn every_recorded_format_opens() {
                 .config(&format!("replicaof 127.0.0.1 {}", server.port));
             server.restart();
             let mut client = server.client();
-            for (command, expected) in fs::read_to_string(folder.join("answers.txt"))
-                .unwrap()
-                .lines()
-                .map(|line| line.split_once(" => ").unwrap())
-            {
+            for (command, expected) in answers(&folder) {
                 // These also tell how much memory a value takes, which is no part of its format.
                 if command.starts_with("BF.DESCRIBE") || command.starts_with("HLL.INFO") {
                     continue;
                 }
-                let reply = client.run(command);
+                let reply = client.run(&command);
                 assert_eq!(
                     format!("{:x}", fingerprint(&reply)),
                     expected,

@@ -9,6 +9,7 @@ mod host;
 #[path = "../../src/structures"]
 mod structures {
     pub mod batch;
+    pub mod folded;
     pub mod glob;
     pub mod memory;
     pub mod pages;

@@ -24,6 +24,10 @@ fn members(prefix: &str, count: i32) -> String {
 
 pub const SAMPLES: &[Sample] = &[
     index("geo-single", |client, key| client.ok(&format!("GEO.ADD {key} 180 90 m0"))),
+    index("geo-few", |client, key| {
+        client.ok(&format!("GEO.ADD {key} {}", members("m", 15)));
+        client.ok(&format!("GEO.REM {key} m3"));
+    }),
     index("geo-churned", |client, key| {
         client.ok(&format!("GEO.ADD {key} {}", members("m", 4000)));
         client.ok(&format!("GEO.ADD {key} EX 9000 {}", members(&"long".repeat(12), 300)));

@@ -87,11 +87,12 @@ pub fn scan(call: &mut Call) -> Result {
     args.next().map_or(Ok(()), |word| Err(word.unexpected()))?;
 
     let key = call.db.read(name);
-    let mut ids = operand(&key)?.unwrap_or(Operand::EMPTY).ids_from(cursor);
-    let (mut page, mut digits) = (Vec::with_capacity(count.min(1024)), itoa::Buffer::new());
-    page.extend(ids.by_ref().take(count));
+    let ids = operand(&key)?.unwrap_or(Operand::EMPTY).ids_from(cursor);
+    let (mut page, mut digits) = (Vec::with_capacity(count.min(1024) + 1), itoa::Buffer::new());
+    ids.take(count + 1).for_each(|id| page.push(id));
+    let next = if page.len() > count { page.pop() } else { None };
     call.reply.array(2);
-    call.reply.bulk(digits.format(ids.next().unwrap_or(0)));
+    call.reply.bulk(digits.format(next.unwrap_or(0)));
     call.reply.array(page.len());
     page.into_iter().for_each(|id| call.reply.bulk(digits.format(id)));
     Ok(())

@@ -15,6 +15,8 @@ pub static PARTIAL_CLASSIC: TypeOf<Partial<ClassicFilter>> =
     TypeOf::new(c"sbx-rb-ld", "redisbloom_loading");
 
 impl Native for BlockedFilter {
+    const IS_FOLDED: bool = true;
+
     fn native_type() -> &'static TypeOf<Self> {
         &BLOCKED
     }

@@ -128,22 +128,29 @@ impl Options {
         server.propagate(CREATE.name, key.name(), &words);
         Ok(())
     }
+}
 
-    fn reserve(&self, name: Arg, call: &mut Call) -> Result {
-        let mut key = call.db.write(name);
-        if value::filter(&key)?.is_some() {
-            return Err(CfError::Exists.into());
-        }
-        self.create(&mut key, &call.server)?;
-        key.commit(c"cf.reserve");
-        call.reply.ok();
-        Ok(())
+/// Runs `create` on the key unless it exists.
+fn create_new(
+    call: &mut Call,
+    name: Arg,
+    create: impl FnOnce(&mut KeyMut, &Server) -> Result,
+) -> Result {
+    let mut key = call.db.write(name);
+    if value::filter(&key)?.is_some() {
+        return Err(CfError::Exists.into());
     }
+    create(&mut key, &call.server)?;
+    key.commit(c"cf.reserve");
+    call.reply.ok();
+    Ok(())
 }
 
 /// `CF.RESERVE key capacity [option value ...]`
 pub fn reserve(call: &mut Call) -> Result {
-    Options::of_reserve(call.args.clone(), &call.server)?.reserve(call.args.required()?, call)
+    let (options, name) =
+        (Options::of_reserve(call.args.clone(), &call.server)?, call.args.required()?);
+    create_new(call, name, |key, server| options.create(key, server))
 }
 
 /// `SBX.CFNEW key capacity [bucket_size max_iterations expansion]`
@@ -159,5 +166,9 @@ pub fn replay(call: &mut Call) -> Result {
     for (index, value) in call.args.clone().enumerate() {
         options.set_shape(index, value)?;
     }
-    options.reserve(name, call)
+    create_new(call, name, |key, server| {
+        key.set(options.build(server)?)?;
+        server.propagate_verbatim();
+        Ok(())
+    })
 }

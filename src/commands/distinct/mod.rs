@@ -16,6 +16,8 @@ use std::ffi::CStr;
 static COUNTER: TypeOf<Counter> = TypeOf::new(c"sbx-count", "distinct");
 
 impl Native for Counter {
+    const IS_FOLDED: bool = true;
+
     fn native_type() -> &'static TypeOf<Self> {
         &COUNTER
     }

@@ -28,7 +28,7 @@ struct AddOptions {
 impl AddOptions {
     fn parse(args: &mut Args, now_ms: u64) -> Result<Self> {
         let (mut condition, mut counts_updates, mut lifetime) = (None, false, None);
-        loop {
+        while args.peek().is_some_and(|word| word.bytes().first() >= Some(&b'A')) {
             if args.accept("NX") {
                 choose(&mut condition, Condition::IfAbsent, "NX and XX")?;
             } else if args.accept("XX") {

@@ -5,7 +5,7 @@ use super::cursor::Cursor;
 use super::{SLOT_NUMBERS, SlotError};
 use crate::cluster::{self, Request, Service, Topology};
 use crate::host::timer::SLICE;
-use crate::host::{Args, Call, Reply, Result, Server, bus};
+use crate::host::{Answer, Args, Call, Reply, Result, Server, bus};
 use crate::structures::batch::Short;
 use crate::structures::slot::{slot_of, slot_of_pattern};
 use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
@@ -52,39 +52,41 @@ impl Step {
         Ok(step)
     }
 
-    /// Goes on with this node's turn for about a slice, or until enough keys are found. Gives them
-    /// as flat bytes fields.
-    fn run(&mut self, server: &Server) -> Result<Vec<u8>> {
-        let (mut keys, mut is_over) =
-            (Vec::with_capacity(32 * self.wanted.min(KEYS_AT_A_TIME) + 256), true);
+    /// Goes on with this node's turn for about a slice, or until enough keys are found.
+    fn run(&mut self, server: &Server) -> Result<Found> {
+        let (mut found, mut is_over) = (Found::Flat(Vec::new()), true);
         if self.cursor.needs_pass() {
             let pass = self.cursor.pass.filter(|(mark, _)| mark.is_of_this_run());
-            let (mark, position) = pass.unwrap_or_else(|| (Mark::now(server), 0));
-            let position = self.find_keys(server, position, &mut keys)?;
+            let (mark, mut position) = pass.unwrap_or_else(|| (Mark::now(server), 0));
+            found = self.find_keys(server, &mut position)?;
             (self.cursor.pass, is_over) = (Some((mark, position)), position == 0);
         }
         if is_over {
             self.cursor.end_turn(&cluster::topology(server)?, &bus::my_id());
         }
-        Ok(keys)
+        Ok(found)
     }
 
-    fn find_keys(&self, server: &Server, mut position: u64, keys: &mut Vec<u8>) -> Result<u64> {
+    fn find_keys(&self, server: &Server, position: &mut u64) -> Result<Found> {
         let (deadline, takes_all) = (Instant::now() + SLICE, self.cursor.wants_every_slot());
         let (mut found, mut looked_at, mut effort) = (0, 0, self.wanted.min(KEYS_AT_A_TIME));
+        let mut keys = Vec::new();
         loop {
-            position = scan_once(server, position, effort, &self.filters, |key| {
-                if takes_all || self.cursor.wants(slot_of(key)) {
-                    keys.bytes(key);
-                    found += 1;
-                }
-            })?;
+            let page = Page::scan(server, position, effort, &self.filters)?;
+            if takes_all && found == 0 && page.0.second_len() >= self.wanted {
+                return Ok(Found::Whole(page));
+            }
+            keys.reserve(32 * page.0.second_len());
+            for key in page.keys().filter(|key| takes_all || self.cursor.wants(slot_of(key))) {
+                keys.bytes(key);
+                found += 1;
+            }
             looked_at += effort;
-            if position == 0
+            if *position == 0
                 || found >= self.wanted
                 || (looked_at >= KEYS_AT_A_TIME && Instant::now() >= deadline)
             {
-                return Ok(position);
+                return Ok(Found::Flat(keys));
             }
             // As many more as should bring the missing matches, going by the rate so far.
             effort = ((self.wanted - found).saturating_mul(looked_at) / found.max(1))
@@ -93,26 +95,39 @@ impl Step {
     }
 }
 
-/// Runs the server's `SCAN`, and returns its next cursor.
-pub fn scan_once(
-    server: &Server,
-    position: u64,
-    effort: usize,
-    filters: &[Vec<u8>],
-    visit: impl FnMut(&[u8]),
-) -> Result<u64> {
-    let [first, second] = &mut [itoa::Buffer::new(); 2];
-    let args: Short<_> = [first.format(position), "COUNT", second.format(effort)]
-        .map(str::as_bytes)
-        .into_iter()
-        .chain(filters.iter().map(Vec::as_slice))
-        .collect();
-    let answer = server.require_query(c"SCAN", &args)?;
-    let mut strings = answer.strings();
-    let next =
-        strings.next().and_then(|cursor| btoi::btou(cursor).ok()).ok_or(SlotError::BadCursor)?;
-    strings.for_each(visit);
-    Ok(next)
+/// The keys of a step.
+enum Found {
+    /// A client can be sent these without their being read.
+    Whole(Page),
+    /// As bytes fields.
+    Flat(Vec<u8>),
+}
+
+/// What one call of the server's `SCAN` gave.
+pub struct Page(Answer);
+
+impl Page {
+    /// Moves `position`, which is the server's cursor.
+    pub fn scan(
+        server: &Server,
+        position: &mut u64,
+        effort: usize,
+        filters: &[Vec<u8>],
+    ) -> Result<Self> {
+        let [first, second] = &mut [itoa::Buffer::new(); 2];
+        let mut args = Short::<_>::from_slice(
+            &[first.format(*position), "COUNT", second.format(effort)].map(str::as_bytes),
+        );
+        args.extend(filters.iter().map(Vec::as_slice));
+        let answer = server.require_query(c"SCAN", &args)?;
+        let next = answer.strings().next().and_then(|cursor| btoi::btou(cursor).ok());
+        *position = next.ok_or(SlotError::BadCursor)?;
+        Ok(Self(answer))
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.strings().skip(1)
+    }
 }
 
 async fn serve(request: Request) -> Result<Bytes> {
@@ -123,20 +138,31 @@ async fn serve(request: Request) -> Result<Bytes> {
         wanted: arguments.narrow::<usize>()?.max(1),
         filters: cluster::read_names(arguments)?,
     };
-    let keys = cluster::in_database(request.database, |background| step.run(&background.server))?;
-    let mut response = Vec::new();
-    response.bytes(&step.cursor.write());
-    response.extend(keys);
-    Ok(response.into())
+    cluster::in_database(request.database, |background| {
+        let (found, mut response) = (step.run(&background.server)?, Vec::new());
+        response.bytes(&step.cursor.write());
+        match found {
+            Found::Whole(page) => page.keys().for_each(|key| response.bytes(key)),
+            Found::Flat(keys) => response.extend(keys),
+        }
+        Ok(response.into())
+    })
 }
 
 /// `SLOT.SCAN cursor [MATCH pattern] [COUNT count] [TYPE type] [SLOT slot]`
 pub fn scan(call: &mut Call) -> Result {
     let mut step = Step::parse(&mut call.args)?;
     if !call.server.is_clustered() || step.cursor.is_finished() {
-        let keys = if step.cursor.is_finished() { Vec::new() } else { step.run(&call.server)? };
+        let found = if step.cursor.is_finished() {
+            Found::Flat(Vec::new())
+        } else {
+            step.run(&call.server)?
+        };
         let cursor = if step.cursor.is_finished() { b"0".into() } else { step.cursor.write() };
-        write_reply(&mut call.reply, &cursor, &keys);
+        match found {
+            Found::Whole(page) => write_cursor(&mut call.reply, &cursor).second_of(&page.0),
+            Found::Flat(keys) => write_reply(&mut call.reply, &cursor, &keys),
+        }
         return Ok(());
     }
     let topology = cluster::topology(&call.server)?;
@@ -174,9 +200,14 @@ fn fields(mut flat: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || borrow_bytes(&mut flat).ok())
 }
 
-fn write_reply(reply: &mut Reply, cursor: &[u8], keys: &[u8]) {
+/// The keys must follow.
+fn write_cursor<'r, 'a>(reply: &'r mut Reply<'a>, cursor: &[u8]) -> &'r mut Reply<'a> {
     reply.array(2);
     reply.bulk(cursor);
-    reply.array(fields(keys).count());
+    reply
+}
+
+fn write_reply(reply: &mut Reply, cursor: &[u8], keys: &[u8]) {
+    write_cursor(reply, cursor).array(fields(keys).count());
     fields(keys).for_each(|key| reply.bulk(key));
 }

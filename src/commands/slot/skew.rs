@@ -2,7 +2,7 @@
 
 use super::SlotError;
 use super::arrivals::Mark;
-use super::scan::scan_once;
+use super::scan::Page;
 use crate::cluster::{self, ClusterError, Request, Service, Topology};
 use crate::host::{Call, Reply, Result, task};
 use crate::structures::slot::{Load, Report, SLOTS, Survey};
@@ -27,14 +27,15 @@ async fn serve(request: Request) -> Result<Bytes> {
     }
     let mut survey = Survey::default();
     loop {
-        position = cluster::in_database(request.database, |background| {
+        cluster::in_database(request.database, |background| {
             let server = &background.server;
             // Unlike most ways to a key, these two commands leave its idle time alone.
-            scan_once(server, position, KEYS_AT_A_TIME, &filters, |key| {
+            for key in Page::scan(server, &mut position, KEYS_AT_A_TIME, &filters)?.keys() {
                 let bytes =
                     server.query(c"MEMORY", &[b"USAGE", key]).and_then(|answer| answer.integer());
                 bytes.inspect(|&bytes| survey.record(key, bytes as u64));
-            })
+            }
+            Ok(())
         })?;
         task::pause().await;
         if position == 0 || started.elapsed() >= stretch {

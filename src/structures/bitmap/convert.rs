@@ -1,10 +1,11 @@
 //! From one form of a piece to the other.
 
-use super::{Piece, SHARD_BYTES, dense, shard_start};
+use super::set::has_runs;
+use super::{CONTAINER_BYTES, Piece, SHARD_BYTES, dense, shard_start};
+use crate::structures::simd;
 use roaring::RoaringBitmap;
 use std::borrow::Cow;
-
-const CONTAINER_BYTES: usize = 8192;
+use std::io::{self, Read};
 
 /// Above this many ids, the portable format writes a container as plain bits.
 const MOST_IDS_IN_A_LIST: usize = 4096;
@@ -18,10 +19,44 @@ pub fn to_sparse(shard: u64, piece: Piece<'_>) -> Cow<'_, RoaringBitmap> {
         Piece::Sparse(ids) => Cow::Borrowed(ids),
         Piece::Listed(ids) => Cow::Owned(ids.iter().map(|&id| id as u32).collect()),
         Piece::Dense(bytes) => {
-            let mut reversed = bytes.to_vec();
-            dense::reverse_each_byte(&mut reversed);
-            Cow::Owned(RoaringBitmap::from_lsb0_bytes(shard_start(shard), &reversed))
+            let (mut ids, keys) = (RoaringBitmap::new(), shard_start(shard) >> 16..);
+            keys.zip(bytes.chunks(CONTAINER_BYTES))
+                .for_each(|(key, bits)| ids |= container(key, bits));
+            Cow::Owned(ids)
         }
+    }
+}
+
+/// Plain bits in Roaring's order, and then zeros.
+struct Reversed<'a>(&'a [u8]);
+
+impl Read for Reversed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (bits, beyond) = buffer.split_at_mut(buffer.len().min(self.0.len()));
+        dense::reverse_each_byte(self.0.split_off(..bits.len()).unwrap_or_default(), bits);
+        beyond.fill(0);
+        Ok(buffer.len())
+    }
+}
+
+/// The crate counts bits without vectors, but takes the portable format's word for their number.
+fn container(key: u32, bits: &[u8]) -> RoaringBitmap {
+    const COOKIE: u32 = 12346;
+    let count = simd::count_ones(bits) as usize;
+    let read = |content: &mut dyn Read| {
+        let header = [COOKIE, 1, key | (count as u32 - 1) << 16, 16].map(u32::to_le_bytes);
+        RoaringBitmap::deserialize_unchecked_from(header.as_flattened().chain(content))
+            .expect("this is a whole bitmap")
+    };
+    match count {
+        0 => RoaringBitmap::new(),
+        1..=MOST_IDS_IN_A_LIST => {
+            let (mut reversed, mut list) = ([0; CONTAINER_BYTES], vec![0; count + simd::AT_ONCE]);
+            dense::reverse_each_byte(bits, &mut reversed);
+            simd::positions_of_ones(&reversed.as_chunks().0[..bits.len().div_ceil(8)], &mut list);
+            read(&mut bytemuck::cast_slice::<_, u8>(&list))
+        }
+        _ => read(&mut Reversed(bits)),
     }
 }
 
@@ -40,7 +75,7 @@ pub fn to_dense<'a>(piece: Piece<'a>, scratch: &'a mut Vec<u8>) -> &'a [u8] {
 /// than one id at a time.
 pub fn expand(ids: &RoaringBitmap, bits: &mut Vec<u8>) {
     let mut portable = Vec::with_capacity(ids.serialized_size());
-    if ids.statistics().n_run_containers == 0 {
+    if !has_runs(ids) {
         write_portable(ids, &mut portable);
     } else {
         let mut ids = ids.clone();
@@ -60,8 +95,7 @@ pub fn expand(ids: &RoaringBitmap, bits: &mut Vec<u8>) {
         let content;
         if len > MOST_IDS_IN_A_LIST {
             (content, contents) = contents.split_at(CONTAINER_BYTES);
-            bits[start..].copy_from_slice(content);
-            dense::reverse_each_byte(&mut bits[start..]);
+            dense::reverse_each_byte(content, &mut bits[start..]);
         } else {
             (content, contents) = contents.split_at(2 * len);
             content

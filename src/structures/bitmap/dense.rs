@@ -53,7 +53,19 @@ pub fn combine(op: Op, a: &mut Vec<u8>, b: &[u8]) {
     }
 }
 
+/// Makes `out` into `a op b`.
+pub fn combine_into(op: Op, a: &[u8], b: &[u8], out: &mut Vec<u8>) {
+    let common = a.len().min(b.len());
+    out.clear();
+    with_join!(op, join => {
+        dispatch!(simd::level(), _ => out.extend(a.iter().zip(b).map(|(&a, &b)| join(a, b))))
+    });
+    out.extend_from_slice(if op == Op::And { &[] } else { &a[common..] });
+    out.extend_from_slice(if op.adds_ids() { &b[common..] } else { &[] });
+}
+
 /// Turns `GETBIT` order into Roaring's, or back.
-pub fn reverse_each_byte(bytes: &mut [u8]) {
-    dispatch!(simd::level(), _ => bytes.iter_mut().for_each(|byte| *byte = byte.reverse_bits()));
+pub fn reverse_each_byte(bytes: &[u8], out: &mut [u8]) {
+    let pairs = out.iter_mut().zip(bytes);
+    dispatch!(simd::level(), _ => pairs.for_each(|(out, byte)| *out = byte.reverse_bits()));
 }

@@ -187,7 +187,11 @@ impl Workspace {
             return first;
         }
         match first {
-            Piece::Dense(bytes) => bytes.clone_into(&mut self.dense),
+            Piece::Dense(bytes) => {
+                let second = convert::to_dense(rest[0].piece, &mut self.spare);
+                dense::combine_into(rest[0].op, bytes, second, &mut self.dense);
+                rest = &rest[1..];
+            }
             _ => {
                 self.sparse = convert::to_sparse(group[0].shard, first).into_owned();
                 while let Some((&Entry { shard, op, piece, .. }, later)) = rest.split_first()

@@ -8,10 +8,12 @@
 mod convert;
 mod dense;
 mod expression;
+mod format;
 mod operand;
 mod packed;
 mod portable;
 mod set;
+mod shards;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +28,8 @@ use roaring::RoaringBitmap;
 
 const SHARD_BITS: u32 = 20;
 const SHARD_BYTES: usize = 1 << (SHARD_BITS - 3);
+/// Roaring cuts a set into containers of 2^16 ids.
+const CONTAINER_BYTES: usize = 8192;
 
 fn shard_of(id: u64) -> u64 {
     id >> SHARD_BITS

@@ -1,9 +1,10 @@
 //! Reading any set, whatever its form, a piece at a time.
 
-use super::{Bitmap, Packed, SHARD_BITS, SHARD_BYTES, id_in, shard_of};
+use super::{Bitmap, CONTAINER_BYTES, Packed, SHARD_BITS, SHARD_BYTES, id_in, shard_of};
 use crate::structures::simd;
 use crate::structures::stored::Stored;
 use bitvec::prelude::{BitSlice, Msb0};
+use either::Either::{Left, Right};
 use roaring::RoaringBitmap;
 
 #[derive(Clone, Copy)]
@@ -16,7 +17,7 @@ pub enum Piece<'a> {
 }
 
 #[inline(always)]
-pub(super) fn has_bit(bytes: &[u8], position: u64) -> bool {
+fn has_bit(bytes: &[u8], position: u64) -> bool {
     bytes.get((position / 8) as usize).is_some_and(|byte| byte & (0x80 >> (position % 8)) != 0)
 }
 
@@ -41,13 +42,14 @@ impl Piece<'_> {
 
     /// False if no container of it would be smaller as runs, which the crate is slow to find out.
     pub(super) fn may_have_runs(self) -> bool {
-        const CONTAINER_BYTES: usize = 8192;
         let Self::Dense(bytes) = self else { return true };
         bytes.chunks(CONTAINER_BYTES).any(|container| {
             // Runs that start within a byte are enough to tell. Each takes 4 bytes.
-            let runs =
-                simd::count_ones_of(container, container, |byte, _| byte & !(byte >> 1) & 0x7f);
-            4 * runs <= CONTAINER_BYTES as u64
+            let mut runs = 0;
+            container.chunks(CONTAINER_BYTES / 4).all(|part| {
+                runs += simd::count_ones_of(part, part, |byte, _| byte & !(byte >> 1) & 0x7f);
+                4 * runs <= CONTAINER_BYTES as u64
+            })
         })
     }
 }
@@ -74,9 +76,9 @@ impl<'a> Operand<'a> {
                 let pieces = rest.chunk_by(|&left, &right| shard_of(left) == shard_of(right));
                 Box::new(pieces.map(|ids| (shard_of(ids[0]), Piece::Listed(ids))))
             }
-            Self::Compressed(Bitmap::Sharded(shards)) => Box::new(
-                shards.pieces.range(first..).map(|(&shard, ids)| (shard, Piece::Sparse(ids))),
-            ),
+            Self::Compressed(Bitmap::Sharded(shards)) => {
+                Box::new(shards.pieces_from(first).map(|(shard, ids)| (*shard, Piece::Sparse(ids))))
+            }
             Self::Packed(packed) => {
                 Box::new(packed.pieces().skip_while(move |&(shard, _)| shard < first))
             }
@@ -86,9 +88,7 @@ impl<'a> Operand<'a> {
     #[inline]
     pub(super) fn piece(self, shard: u64) -> Option<Piece<'a>> {
         match self {
-            Self::Compressed(Bitmap::Sharded(shards)) => {
-                shards.pieces.get(&shard).map(Piece::Sparse)
-            }
+            Self::Compressed(Bitmap::Sharded(shards)) => shards.piece(shard).map(Piece::Sparse),
             Self::Compressed(Bitmap::Listed(ids)) => {
                 let rest = &ids[ids.partition_point(|&id| shard_of(id) < shard)..];
                 let len = rest.partition_point(|&id| shard_of(id) == shard);
@@ -106,34 +106,35 @@ impl<'a> Operand<'a> {
         match self {
             Self::String(bytes) => has_bit(bytes, id),
             Self::Compressed(Bitmap::Listed(ids)) => ids.binary_search(&id).is_ok(),
-            _ => self.piece(shard_of(id)).is_some_and(|piece| piece.contains(id)),
+            Self::Compressed(Bitmap::Sharded(shards)) => {
+                shards.piece(shard_of(id)).is_some_and(|ids| ids.contains(id as u32))
+            }
+            Self::Packed(_) => self.piece(shard_of(id)).is_some_and(|piece| piece.contains(id)),
         }
     }
 
     /// The ids from `first` on, ascending.
     pub fn ids_from(self, first: u64) -> impl Iterator<Item = u64> + 'a {
-        self.pieces(shard_of(first)).flat_map(
-            move |(shard, piece)| -> Box<dyn Iterator<Item = u64>> {
-                let first = first.max(shard << SHARD_BITS);
-                match piece {
-                    Piece::Dense(bytes) => {
-                        let bits = BitSlice::<u8, Msb0>::from_slice(bytes)
-                            .get((first - (shard << SHARD_BITS)) as usize..);
-                        Box::new(
-                            bits.unwrap_or_default()
-                                .iter_ones()
-                                .map(move |offset| first + offset as u64),
-                        )
-                    }
-                    Piece::Sparse(ids) => {
-                        Box::new(ids.range(first as u32..).map(move |low| id_in(shard, low)))
-                    }
-                    Piece::Listed(ids) => {
-                        Box::new(ids.iter().copied().skip_while(move |&id| id < first))
-                    }
+        self.pieces(shard_of(first)).flat_map(move |(shard, piece)| {
+            let first = first.max(shard << SHARD_BITS);
+            match piece {
+                Piece::Dense(bytes) => {
+                    let bits = BitSlice::<u8, Msb0>::from_slice(bytes)
+                        .get((first - (shard << SHARD_BITS)) as usize..);
+                    Left(Left(
+                        bits.unwrap_or_default()
+                            .iter_ones()
+                            .map(move |offset| first + offset as u64),
+                    ))
                 }
-            },
-        )
+                Piece::Listed(ids) => {
+                    Left(Right(ids.iter().copied().skip_while(move |&id| id < first)))
+                }
+                Piece::Sparse(ids) => {
+                    Right(ids.range(first as u32..).map(move |low| id_in(shard, low)))
+                }
+            }
+        })
     }
 
     pub fn count(self) -> u64 {

@@ -1,22 +1,35 @@
 //! The stored set. A few ids are a plain list, as a Roaring bitmap starts at some 200 bytes for each
-//! shard. Both forms are encoded alike, so which one a set has never shows.
+//! shard. Which form a set has shows in nothing that is saved or answered.
 
-use super::{Operand, Piece, convert, id_in, read_sparse, require_next_shard, shard_of};
+use super::shards::Shards;
+use super::{Piece, convert, id_in, shard_of};
 use crate::structures::batch::Short;
-use crate::structures::memory::{
-    self, Budget, Defragmenter, OutOfMemory, footprint, roomy_capacity,
-};
-use crate::structures::stored::{DecodeError, Reader, Stored, Writer};
+use crate::structures::memory::{self, Budget, OutOfMemory, roomy_capacity};
+use crate::structures::stored::Stored;
 use roaring::RoaringBitmap;
-use std::collections::BTreeMap;
 
-/// Whether a list may take `more` ids: 128 cost about what one shard does, and 512 are the most.
+pub const MOST_LISTED: usize = 2048;
+
+/// Whether so many ids from `first` to `last` suit a list: 128 cost about what one shard does.
+/// It decides how a set is saved, and so its digest.
 #[inline]
-fn has_room(list: &[u64], more: usize) -> bool {
-    let further_shards =
-        list.first().zip(list.last()).map_or(0, |(&first, &last)| shard_of(last) - shard_of(first));
-    list.len() + more <= 128 * (1 + further_shards.min(3) as usize)
+pub fn suit_a_list(count: u64, first: u64, last: u64) -> bool {
+    count <= (128 * (1 + shard_of(last) - shard_of(first))).min(MOST_LISTED as u64)
 }
+
+#[inline]
+pub fn is_short(ids: &[u64]) -> bool {
+    ids.first()
+        .zip(ids.last())
+        .is_none_or(|(&first, &last)| suit_a_list(ids.len() as u64, first, last))
+}
+
+pub fn has_runs(ids: &RoaringBitmap) -> bool {
+    ids.statistics().n_run_containers > 0
+}
+
+/// More ids are quicker to merge into a list.
+const PLACED_ONE_BY_ONE: usize = 64;
 
 /// Growth is put to the budget in steps of this much, as asking takes time.
 const BUDGET_STEP: usize = 2 << 20;
@@ -24,28 +37,29 @@ const BUDGET_STEP: usize = 2 << 20;
 #[derive(Debug, Clone)]
 pub enum Bitmap {
     /// Ascending.
-    Listed(Vec<u64>),
+    Listed(Short<u64, 3>),
     Sharded(Shards),
-}
-
-#[derive(Debug, Default)]
-pub struct Shards {
-    /// None is empty.
-    pub(super) pieces: BTreeMap<u64, RoaringBitmap>,
-    bytes: usize,
 }
 
 impl Default for Bitmap {
     fn default() -> Self {
-        Self::Listed(Vec::new())
+        Self::Listed(Short::new())
     }
 }
 
 impl Bitmap {
+    pub(super) fn of_ascending(ids: &[u64]) -> Self {
+        let mut bitmap = Self::Listed(Short::from_slice(ids));
+        if !is_short(ids) {
+            bitmap.shards();
+        }
+        bitmap
+    }
+
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Listed(ids) => ids.is_empty(),
-            Self::Sharded(shards) => shards.pieces.is_empty(),
+            Self::Sharded(shards) => shards.is_empty(),
         }
     }
 
@@ -58,19 +72,28 @@ impl Bitmap {
 
     /// Returns how many ids were new. Ascending ids go in fastest.
     pub fn insert(&mut self, ids: &[u64]) -> usize {
-        match self {
-            Self::Listed(list) if has_room(list, ids.len()) => {
-                let before = list.len();
-                list.reserve_exact(roomy_capacity::<u64>(before + ids.len()) - before);
-                for &id in ids {
-                    list.binary_search(&id)
-                        .map(drop)
-                        .unwrap_or_else(|place| list.insert(place, id));
-                }
-                list.len() - before
-            }
-            _ => self.shards().insert(ids),
+        let list = match self {
+            Self::Listed(list) if list.len() + ids.len() <= MOST_LISTED => list,
+            _ => return self.shards().insert(ids),
+        };
+        let before = list.len();
+        if before + ids.len() > list.capacity() {
+            list.reserve_exact(roomy_capacity::<u64>(before + ids.len()) - before);
         }
+        if ids.len() <= PLACED_ONE_BY_ONE {
+            for &id in ids {
+                list.binary_search(&id).map(drop).unwrap_or_else(|place| list.insert(place, id));
+            }
+        } else {
+            list.extend_from_slice(ids);
+            list.sort();
+            list.dedup();
+        }
+        let added = list.len() - before;
+        if !is_short(list) {
+            self.shards();
+        }
+        added
     }
 
     /// Returns how many ids were there.
@@ -105,7 +128,7 @@ impl Bitmap {
         Ok(count)
     }
 
-    fn push_with<E>(
+    pub(super) fn push_with<E>(
         &mut self,
         shard: u64,
         make: impl FnOnce() -> Result<RoaringBitmap, E>,
@@ -113,15 +136,13 @@ impl Bitmap {
         let mut bytes = 0;
         let ids = memory::counting(&mut bytes, make)?;
         let count = ids.len();
-        // A list would not be encoded with the runs.
-        let is_listed = matches!(self, Self::Listed(list) if has_room(list, count as usize))
-            && ids.statistics().n_run_containers == 0;
+        // A list would forget the runs, and so be saved differently.
+        let is_listed = matches!(self, Self::Listed(list) if list.len() + count as usize <= MOST_LISTED && count <= 128)
+            && !has_runs(&ids);
         if is_listed {
             self.insert(&ids.iter().map(|low| id_in(shard, low)).collect::<Short<_>>());
         } else if count > 0 {
-            let shards = self.shards();
-            shards.bytes += bytes;
-            memory::counting(&mut shards.bytes, || shards.pieces.insert(shard, ids));
+            self.shards().push(shard, ids, bytes);
         }
         Ok(count)
     }
@@ -135,75 +156,5 @@ impl Bitmap {
         }
         let Self::Sharded(shards) = self else { unreachable!() };
         shards
-    }
-}
-
-impl Shards {
-    fn insert(&mut self, ids: &[u64]) -> usize {
-        let runs = ids.chunk_by(|&left, &right| shard_of(left) == shard_of(right));
-        let insert_run = |run: &[u64]| {
-            let piece = self.pieces.entry(shard_of(run[0])).or_default();
-            run.iter().filter(|&&id| piece.insert(id as u32)).count()
-        };
-        memory::counting(&mut self.bytes, || runs.map(insert_run).sum())
-    }
-
-    fn remove(&mut self, ids: &[u64]) -> usize {
-        let remove = |&&id: &&u64| {
-            let Some(piece) = self.pieces.get_mut(&shard_of(id)) else { return false };
-            let removed = piece.remove(id as u32);
-            if piece.is_empty() {
-                self.pieces.remove(&shard_of(id));
-            }
-            removed
-        };
-        memory::counting(&mut self.bytes, || ids.iter().filter(remove).count())
-    }
-}
-
-impl Clone for Shards {
-    fn clone(&self) -> Self {
-        let mut bytes = 0;
-        Self { pieces: memory::counting(&mut bytes, || self.pieces.clone()), bytes }
-    }
-}
-
-impl Stored for Bitmap {
-    const VERSION: u16 = 1;
-
-    fn encode(&self, out: &mut impl Writer) {
-        let pieces = || Operand::Compressed(self).pieces(0);
-        out.unsigned(pieces().count() as u64);
-        let mut portable = Vec::with_capacity(64);
-        for (shard, piece) in pieces() {
-            portable.clear();
-            convert::write_portable(&convert::to_sparse(shard, piece), &mut portable);
-            out.unsigned(shard);
-            out.bytes(&portable);
-        }
-    }
-
-    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
-        let (mut bitmap, mut previous) = (Self::default(), None);
-        for _ in 0..input.unsigned()? {
-            let (shard, portable) = (input.unsigned()?, input.bytes()?);
-            require_next_shard(shard, previous.replace(shard))?;
-            bitmap.push_with(shard, || read_sparse(shard, &portable))?;
-        }
-        Ok(bitmap)
-    }
-
-    #[inline]
-    fn heap_bytes(&self) -> usize {
-        match self {
-            Self::Listed(ids) => footprint(ids),
-            Self::Sharded(shards) => shards.bytes,
-        }
-    }
-
-    fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
-        if let Self::Listed(ids) = self {
-            defragmenter.relocate(ids);
-        }
     }
 }

@@ -1,7 +1,7 @@
 use super::*;
 use crate::structures::memory::Unlimited;
 use crate::structures::simd::assert_levels_agree;
-use crate::structures::stored::{check_codec, from_flat, to_flat};
+use crate::structures::stored::{Stored, check_codec, from_flat, to_flat};
 use std::collections::BTreeSet;
 
 type Ids = BTreeSet<u64>;
@@ -51,6 +51,10 @@ fn unpacked(bytes: &[u8]) -> Result<Packed<'_>, DecodeError> {
     let mut packed = Packed::new(bytes);
     while packed.read_piece()? {}
     Ok(packed)
+}
+
+fn reloaded(bitmap: &Bitmap) -> Bitmap {
+    from_flat(&to_flat(bitmap), Bitmap::VERSION.into()).unwrap()
 }
 
 fn ids_of(bitmap: &Bitmap) -> Ids {
@@ -150,16 +154,35 @@ fn inserting_and_removing_count_the_changes_and_leave_no_empty_shard() {
 #[test]
 fn a_list_and_shards_of_the_same_ids_are_encoded_alike_through_any_changes() {
     let mut random = fastrand::Rng::with_seed(5);
-    let mut forms = [Bitmap::default(), Bitmap::Sharded(Default::default())];
-    for _ in 0..600 {
-        let start = random.u64(1..4) << random.u8(14..60);
-        let ids: Vec<_> = (0..random.usize(..9)).map(|_| start + random.u64(..12)).collect();
-        let change = if random.u8(..4) == 0 { Bitmap::remove } else { Bitmap::insert };
-        let [listed, sharded] = forms.each_mut().map(|form| (change(form, &ids), to_flat(form)));
-        assert_eq!(listed, sharded);
-        assert_eq!(to_flat(&from_flat::<Bitmap>(&listed.1, 1).unwrap()), listed.1);
+    // Too many for their one shard, for their three, and for any list.
+    for starts in [14..18, 14..21, 14..62] {
+        let mut forms = [Bitmap::default(), Bitmap::Sharded(Default::default())];
+        for round in 0..300 {
+            let start = random.u64(1..4) << random.u8(starts.clone());
+            let len = if round % 10 == 9 { 100 } else { random.usize(..20) };
+            let ids: Vec<_> = (0..len).map(|_| start + random.u64(..200)).collect();
+            let change = if random.u8(..4) == 0 { Bitmap::remove } else { Bitmap::insert };
+            let [listed, sharded] =
+                forms.each_mut().map(|form| (change(form, &ids), to_flat(form)));
+            assert_eq!(listed, sharded);
+            assert_eq!(to_flat(&reloaded(&forms[0])), listed.1);
+        }
+        assert!(matches!(forms[0], Bitmap::Sharded(_)));
     }
-    assert!(matches!(forms[0], Bitmap::Sharded(_)));
+}
+
+#[test]
+fn a_list_that_loses_its_span_is_encoded_as_shards_are() {
+    let (mut listed, sharded) = (compressed((0..200).chain([1 << 40])), compressed(0..200));
+    listed.remove(&[1 << 40]);
+    assert!(matches!((&listed, &sharded), (Bitmap::Listed(_), Bitmap::Sharded(_))));
+    assert_eq!(to_flat(&listed), to_flat(&sharded));
+    assert_eq!(ids_of(&reloaded(&listed)), (0..200).collect());
+}
+
+#[test]
+fn the_list_format_is_frozen() {
+    assert_eq!(to_flat(&compressed([5, 0x0102])), b"\x05\0\0\0\0\0\0\0\x02\x05\0\x02\x01");
 }
 
 #[test]
@@ -247,11 +270,13 @@ fn damaged_encodings_are_errors_or_sets() {
         };
         assert_eq!(expression().count(), alone(Operand::Compressed(&stored(expression()))).count());
     };
-    check_codec(&bitmap, |mut bitmap| {
-        bitmap.insert(&[3, 401]);
-        bitmap.remove(&[200, 70_000]);
-        exercise(Operand::Compressed(&bitmap));
-    });
+    for original in [&bitmap, &compressed([0, 200, 1 << 30, u64::MAX])] {
+        check_codec(original, |mut bitmap| {
+            bitmap.insert(&[3, 401]);
+            bitmap.remove(&[200, 70_000]);
+            exercise(Operand::Compressed(&bitmap));
+        });
+    }
 
     let mut random = fastrand::Rng::with_seed(4);
     let (wire, blob) = (

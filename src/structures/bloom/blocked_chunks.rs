@@ -2,8 +2,8 @@
 
 use super::blocked_format::{BlockedFilter, read_outline, write_outline};
 use crate::structures::chunked::{CHUNK_BYTES, Chunk, ChunkError, Chunked};
-use crate::structures::memory::{self, Budget, Unlimited};
-use crate::structures::stored::{Reader, Stored, Writer, require};
+use crate::structures::memory::{self, Budget};
+use crate::structures::stored::{Reader, Stored, TRUNCATED, Writer, require};
 use std::ops::Range;
 
 /// A dump covers the layers that there were at its start, so the filter may grow meanwhile.
@@ -97,8 +97,9 @@ impl Chunked for BlockedFilter {
         require(header.unsigned()? == u64::from(Self::VERSION), "the format is unknown")?;
         let outline = read_outline(&mut header)?;
         require(header.is_empty(), "there are bytes after the header")?;
-        budget.admit(0, outline.1.iter().map(|(_, len)| *len).fold(0, usize::saturating_add))?;
-        Ok(outline.with_arrays(|len| memory::zeroed(len, 0, &Unlimited))?)
+        let lengths = outline.1.iter().map(|(_, len)| *len);
+        let mut arrays = memory::zeroed_arrays(lengths, budget)?.into_iter();
+        Ok(outline.with_arrays(|_| arrays.next().ok_or(TRUNCATED))?)
     }
 
     fn chunk_after(&self, cursor: u64) -> Result<Option<Chunk<'_>>, ChunkError> {

@@ -144,5 +144,6 @@ impl Stored for BlockedFilter {
 
     fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
         self.0.layers.defragment(defragmenter);
+        self.0.window.iter_mut().for_each(|window| _ = defragmenter.relocate_box(window));
     }
 }

@@ -7,6 +7,9 @@ use crate::structures::pages::{self, PAGE_BYTES};
 use crate::structures::simd;
 use fearless_simd::dispatch;
 
+/// So much of the union is made and counted while it is in the nearest cache.
+const STRETCH_BYTES: usize = 3 * PAGE_BYTES;
+
 impl Filter {
     /// A new filter that holds what `self` and `others` hold.
     pub fn union(&self, others: &[&Self], budget: &dyn Budget) -> Result<Self, BloomError> {
@@ -57,17 +60,21 @@ fn or_all(parts: &[&Layer], items: u64) -> Result<(Vec<u8>, u64, Short<u64>), Ou
     let bytes = parts[0].bytes();
     let mut union = pages::Builder::new(bytes, pages::are_untouched(bytes, items))?;
     let (mut union_ones, mut ones) = (0, Short::from_elem(0, parts.len()));
-    for start in (0..bytes).step_by(PAGE_BYTES) {
-        let (range, mut page) = (start..bytes.min(start + PAGE_BYTES), [0; PAGE_BYTES]);
-        for (part, ones) in parts.iter().zip(&mut ones) {
-            let source = &part.bits[range.clone()];
-            *ones += simd::count_ones(source);
-            let pairs = page.iter_mut().zip(source);
-            dispatch!(simd::level(), _ => pairs.for_each(|(byte, more)| *byte |= more));
-        }
-        let page = &page[..range.len()];
-        union_ones += simd::count_ones(page);
-        union.append(page);
+    let mut stretch = Vec::with_capacity(STRETCH_BYTES.min(bytes));
+    for start in (0..bytes).step_by(STRETCH_BYTES) {
+        let source = |part: usize| &parts[part].bits[start..bytes.min(start + STRETCH_BYTES)];
+        stretch.clear();
+        dispatch!(simd::level(), _ => {
+            stretch.extend(source(0).iter().zip(source(parts.len() - 1)).map(|(a, b)| a | b));
+            for part in 1..parts.len() - 1 {
+                stretch.iter_mut().zip(source(part)).for_each(|(byte, more)| *byte |= more);
+            }
+        });
+        ones.iter_mut()
+            .enumerate()
+            .for_each(|(part, ones)| *ones += simd::count_ones(source(part)));
+        union_ones += simd::count_ones(&stretch);
+        union.append(&stretch);
     }
     Ok((union.finish(), union_ones, ones))
 }

@@ -18,7 +18,10 @@ pub struct Histogram {
 
 impl Histogram {
     pub fn of(registers: &Registers) -> Self {
-        let counts = simd::count_values(registers.as_bytes());
+        Self::new(Model::of(registers), simd::count_values(registers.as_bytes()))
+    }
+
+    pub fn new(model: Model, counts: [u32; 256]) -> Self {
         let mut values = ArrayVec::new();
         for (first, counts) in (0..=u8::MAX).step_by(16).zip(counts.as_chunks::<16>().0) {
             if *counts != [0; 16] {
@@ -30,7 +33,7 @@ impl Histogram {
                 );
             }
         }
-        Self { model: Model::of(registers), counts, values }
+        Self { model, counts, values }
     }
 
     fn entries(&self) -> impl Iterator<Item = (u8, u32)> {

@@ -6,6 +6,7 @@
 mod histogram;
 mod model;
 mod overlap;
+mod pairs;
 mod registers;
 mod running;
 mod stock;
@@ -20,7 +21,7 @@ pub use union::Union;
 
 use super::batch::BATCH;
 use super::hash::murmur64;
-use super::memory::Defragmenter;
+use super::memory::{Defragmenter, spilled_footprint};
 use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use arrayvec::ArrayVec;
 use histogram::Histogram;
@@ -223,15 +224,18 @@ impl Stored for Counter {
 
     fn heap_bytes(&self) -> usize {
         match self {
-            Self::Exact { tokens, .. } => tokens.heap_bytes(),
+            Self::Exact { tokens, .. } => spilled_footprint(&tokens.0),
             Self::Sketch(sketch) => size_of::<Sketch>() + sketch.registers.bytes.len(),
         }
     }
 
     fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
         match self {
-            Self::Exact { tokens, .. } => tokens.defragment(defragmenter),
-            Self::Sketch(sketch) => defragmenter.relocate_slice(&mut sketch.registers.bytes),
+            Self::Exact { tokens, .. } => defragmenter.relocate_spilled(&mut tokens.0),
+            Self::Sketch(sketch) => {
+                let sketch = defragmenter.relocate_box(sketch);
+                defragmenter.relocate_slice(&mut sketch.registers.bytes);
+            }
         }
     }
 }

@@ -1,6 +1,9 @@
 //! How much two counters have in common, by inclusion and exclusion.
 
-use super::{Counter, Union};
+use super::histogram::Histogram;
+use super::model::Model;
+use super::registers::unite;
+use super::{Counter, Union, pairs};
 
 #[derive(Debug, PartialEq)]
 pub struct Overlap {
@@ -12,11 +15,7 @@ pub struct Overlap {
 
 impl Overlap {
     pub fn between(a: &Counter, b: &Counter) -> Self {
-        let mut union = Union::default();
-        [a, b].into_iter().for_each(|counter| union.absorb(counter));
-        let union = union.finish().unwrap_or_default();
         let most = a.count().min(b.count());
-
         if let (Counter::Exact { tokens: a, .. }, Counter::Exact { tokens: b, .. }) = (a, b) {
             let mut both = a.clone();
             both.absorb(b);
@@ -26,8 +25,10 @@ impl Overlap {
                 margin: 0,
             };
         }
-        let (estimate, margin) = estimate(a, b, &union);
-        let intersection = (estimate.round() as u64).min(most).min(union.count());
+        let Estimate { intersection, margin, union } = estimate(a, b);
+        // With nothing added to it, a counter keeps its running estimate.
+        let union = if most == 0 { count_union(a, b) } else { union.round() as u64 };
+        let intersection = (intersection.round() as u64).min(most).min(union);
         // The truth lies between nothing and the smaller set, which an exact counter knows.
         let is_exact =
             |counter: &Counter| matches!(counter, Counter::Exact { .. }) && counter.count() == most;
@@ -36,7 +37,7 @@ impl Overlap {
         } else {
             u64::MAX
         };
-        Self { intersection, union: union.count(), margin: (margin.ceil() as u64).min(widest) }
+        Self { intersection, union, margin: (margin.ceil() as u64).min(widest) }
     }
 
     pub fn jaccard(&self) -> f64 {
@@ -44,34 +45,54 @@ impl Overlap {
     }
 }
 
-/// The intersection and its margin. All three counts come from the same estimator on the same
-/// hashes, so most of their errors cancel; what is left is summed register by register.
-fn estimate(a: &Counter, b: &Counter, union: &Counter) -> (f64, f64) {
-    let parts = [a, b, union].map(|counter| {
-        let mut registers = counter.registers_at(union.precision());
-        if union.is_stock_grade() {
+fn count_union(a: &Counter, b: &Counter) -> u64 {
+    let mut union = Union::default();
+    [a, b].into_iter().for_each(|counter| union.absorb(counter));
+    union.finish().map_or(0, |union| union.count())
+}
+
+struct Estimate {
+    intersection: f64,
+    margin: f64,
+    union: f64,
+}
+
+/// All three counts come from the same estimator on the same hashes, so most of their errors
+/// cancel; what is left is summed register by register.
+fn estimate(a: &Counter, b: &Counter) -> Estimate {
+    let precision = a.precision().min(b.precision());
+    let model = Model { precision, has_history: !a.is_stock_grade() && !b.is_stock_grade() };
+    let [a, b] = [a, b].map(|counter| {
+        let mut registers = counter.registers_at(precision);
+        if !model.has_history {
             registers.to_mut().forget_history();
         }
-        let histogram = registers.histogram();
-        let items = histogram.most_likely();
-        (registers, items, histogram.influence(items), histogram.items_per_change())
+        registers
     });
-    let [(a, in_a, pull_a, _), (b, in_b, pull_b, _), (union, in_union, pull_union, step)] = parts;
-    let intersection = (in_a + in_b - in_union).max(0.0);
+    let (pairs, mask) = (pairs::count(a.as_bytes(), b.as_bytes()), a.mask);
 
-    let [a, b, union] = [&a, &b, &union].map(|registers| registers.as_bytes().as_chunks::<4>().0);
-    // Four sums, so that each addition need not wait for the last.
-    let mut squares = [0.0; 4];
-    for ((a, b), union) in a.iter().zip(b).zip(union) {
-        for (lane, sum) in squares.iter_mut().enumerate() {
-            let pull = pull_a[usize::from(a[lane])] + pull_b[usize::from(b[lane])]
-                - pull_union[usize::from(union[lane])];
-            *sum += pull * pull;
-        }
+    let with_union =
+        |&([a, b], count): &([u8; 2], u32)| ([a, b, unite(a, b) & mask].map(usize::from), count);
+    let mut counts = [[0; 256]; 3];
+    for (values, count) in pairs.iter().map(with_union) {
+        counts.iter_mut().zip(values).for_each(|(counts, value)| counts[value] += count);
     }
-    let variance: f64 = squares.iter().sum();
+    let histograms = counts.map(|counts| Histogram::new(model, counts));
+    let items = histograms.each_ref().map(Histogram::most_likely);
+    let [pull_a, pull_b, pull_union] =
+        [0, 1, 2].map(|part| histograms[part].influence(items[part]));
+    let intersection = (items[0] + items[1] - items[2]).max(0.0);
+    let squared = |([a, b, union], count): ([usize; 3], u32)| {
+        f64::from(count) * (pull_a[a] + pull_b[b] - pull_union[union]).powi(2)
+    };
+    let variance: f64 = pairs.iter().map(with_union).map(squared).sum();
     // That variance treats the sets' sizes as random too, which adds the intersection's own.
     let variance = (variance - intersection).max(variance / 10.0);
     // A few items may have changed no register of the other counter, and so left no trace above.
-    (intersection, 1.96 * variance.sqrt() + 2.0 * step)
+    let margin = 1.96 * variance.sqrt() + 2.0 * histograms[2].items_per_change();
+    Estimate {
+        intersection,
+        margin,
+        union: if model.has_history { items[2] } else { histograms[2].estimate() },
+    }
 }

@@ -10,8 +10,7 @@
 
 use super::histogram::Histogram;
 use crate::structures::simd;
-use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, u8x16, u8x64};
+use fearless_simd::dispatch;
 
 const HISTORY: u8 = 0b11;
 
@@ -19,7 +18,7 @@ const HISTORY: u8 = 0b11;
 pub struct Registers {
     pub(super) bytes: Box<[u8]>,
     /// The bits of a register that are in use.
-    mask: u8,
+    pub(super) mask: u8,
 }
 
 /// A register's value before and after.
@@ -36,22 +35,15 @@ pub fn highest_rank(register: u8) -> u8 {
     (register >> 2).saturating_sub(2)
 }
 
-/// The history that the lower of two registers gives the higher, by `(high | 3) - low`: four times
-/// the difference of their ranks, plus 3, minus the lower one's history.
-const INHERITED: [u8; 16] = [3, 2, 1, 0, 3, 3, 2, 2, 1, 1, 1, 1, 0, 0, 0, 0];
-
-/// The register that has seen what either has.
+/// The register that has seen what either has. The lower one's ranks go into the higher one's
+/// history as far as that reaches. With no table or branch, a loop over this becomes vector code.
 #[inline(always)]
-fn unite(a: u8, b: u8) -> u8 {
+pub fn unite(a: u8, b: u8) -> u8 {
     let (high, low) = (a.max(b), a.min(b));
-    high | INHERITED[usize::from(((high | HISTORY) - low).min(15))]
-}
-
-#[inline(always)]
-fn unite_vectors<S: Simd>(simd: S, a: u8x64<S>, b: u8x64<S>) -> u8x64<S> {
-    let (high, low) = (a.max(b), a.min(b));
-    let table = u8x64::block_splat(u8x16::load_array(simd, INHERITED));
-    high | table.swizzle_dyn_within_blocks(((high | HISTORY) - low).min(15))
+    let if_ranks_apart = |ranks: u8, history: u8| {
+        if (high | HISTORY) - (low | HISTORY) == ranks << 2 { history } else { 0 }
+    };
+    high | if_ranks_apart(0, low) | if_ranks_apart(1, 2 | low >> 1 & 1) | if_ranks_apart(2, 1)
 }
 
 impl Registers {
@@ -109,13 +101,8 @@ impl Registers {
 
     /// Takes in registers of the same precision. History survives only if both have it.
     pub fn absorb(&mut self, other: &Self) {
-        let pairs = self.bytes.as_chunks_mut().0.iter_mut().zip(other.bytes.as_chunks().0);
-        dispatch!(simd::level(), simd => {
-            for (mine, theirs) in pairs {
-                let theirs = u8x64::load_array_ref(simd, theirs);
-                unite_vectors(simd, u8x64::load_array_ref(simd, mine), theirs).store_array(mine);
-            }
-        });
+        let pairs = self.bytes.iter_mut().zip(&other.bytes);
+        dispatch!(simd::level(), _ => pairs.for_each(|(mine, &theirs)| *mine = unite(*mine, theirs)));
         if !(self.has_history() && other.has_history()) {
             self.forget_history();
         }

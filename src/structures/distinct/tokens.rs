@@ -6,7 +6,7 @@
 //! if bits 18..31 are zero   | 1 | trailing zeros of bits 31..64 | bits 0..18 of the hash |
 //! ```
 
-use crate::structures::memory::{Defragmenter, allocation_size, roomy_capacity};
+use crate::structures::memory::roomy_capacity;
 use crate::structures::stored::{DecodeError, require};
 use smallvec::SmallVec;
 
@@ -65,19 +65,6 @@ impl Tokens {
 
     pub fn hashes(&self) -> impl Iterator<Item = u64> {
         self.0.iter().copied().map(hash_of)
-    }
-
-    #[inline]
-    pub fn heap_bytes(&self) -> usize {
-        if self.0.spilled() { allocation_size(4 * self.0.capacity()) } else { 0 }
-    }
-
-    pub fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
-        if self.0.spilled() {
-            let mut tokens = std::mem::take(&mut self.0).into_vec();
-            defragmenter.relocate(&mut tokens);
-            self.0 = tokens.into();
-        }
     }
 
     pub fn as_bytes(&self) -> &[u8] {

@@ -1,10 +1,14 @@
 //! Makes an index of many members at once. Sorting them costs a fraction of inserting each.
 
+use super::ledger::Ledger;
+use super::list::MAX_LISTED;
 use super::members::{Id, Members};
-use super::record::{NEVER, Placement};
+use super::names::{Names, hash};
+use super::record::{NEVER, Placement, Record};
 use super::tree::{Entry, Key, Tree, undated};
-use super::{Index, hash};
+use super::{Index, Indexed, List};
 use crate::structures::stored::{DecodeError, require};
+use arrayvec::ArrayVec;
 
 #[derive(Default)]
 pub struct Builder {
@@ -26,6 +30,15 @@ impl Builder {
 
     pub fn finish(self) -> Result<Index, DecodeError> {
         let members = self.members;
+        if members.len() <= MAX_LISTED {
+            let describe =
+                |id| Record { name: members.name(id), placement: Some(members.placement(id)) };
+            let mut few: ArrayVec<_, MAX_LISTED> = (0..members.len() as Id).map(describe).collect();
+            few.sort_unstable_by_key(Record::order);
+            if let Some(list) = List::of_sorted(&few) {
+                return Ok(Index::Listed(list));
+            }
+        }
         let by_name = sorted(&members, |id| Some(hash(members.name(id))), |id| members.name(id));
         let are_namesakes = |[left, right]: &[Entry<u32>; 2]| {
             left.key == right.key && members.name(left.id) == members.name(right.id)
@@ -33,15 +46,16 @@ impl Builder {
         require(!by_name.array_windows().any(are_namesakes), "a member is there twice")?;
         let (cell, deadline) = (|id| members.placement(id).cell.0, |id| members.deadline(id));
         let lifetime = |id| Some(deadline(id)).filter(|&deadline| deadline != NEVER);
-        Ok(Index {
-            by_name: Tree::from_sorted(by_name, undated),
-            by_cell: Tree::from_sorted(
-                sorted(&members, |id| Some(cell(id)), |id| members.name(id)),
-                deadline,
-            ),
-            by_deadline: Tree::from_sorted(sorted(&members, lifetime, |id| id), undated),
-            members,
-        })
+        let mut ledger = Ledger::default();
+        let by_name = Names::from_sorted(&{ by_name }, &mut ledger);
+        let by_cell = Tree::from_sorted(
+            &sorted(&members, |id| Some(cell(id)), |id| members.name(id)),
+            deadline,
+            &mut ledger,
+        );
+        let by_deadline =
+            Tree::from_sorted(&sorted(&members, lifetime, |id| id), undated, &mut ledger);
+        Ok(Index::Indexed(Box::new(Indexed { members, by_name, by_cell, by_deadline, ledger })))
     }
 }
 

@@ -1,9 +1,9 @@
 //! An index as RDB fields: the number of members, then their records.
 
 use super::members::Id;
-use super::{Builder, Index, record};
+use super::{Builder, Index, Indexed, List, record};
 use crate::structures::batch::Short;
-use crate::structures::memory::Defragmenter;
+use crate::structures::memory::{Defragmenter, allocation_size};
 use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
 
 /// The defragmenter cannot be interrupted, so larger indexes are left as they lie.
@@ -13,7 +13,7 @@ impl Stored for Index {
     const VERSION: u16 = 1;
 
     fn encode(&self, out: &mut impl Writer) {
-        out.unsigned(self.members.len() as u64);
+        out.unsigned(self.stored_len() as u64);
         record::pack(self.records(), |piece| out.bytes(piece));
     }
 
@@ -28,6 +28,11 @@ impl Stored for Index {
                 builder.count() + records.len() <= len,
                 "an index has more members than it says",
             )?;
+            if records.len() == len
+                && let Some(list) = List::of_sorted(&records)
+            {
+                return Ok(Self::Listed(list));
+            }
             for record in &records {
                 let placement =
                     record.placement.ok_or(DecodeError::Corrupt("a member has no position"))?;
@@ -37,19 +42,21 @@ impl Stored for Index {
         builder.finish()
     }
 
+    #[inline]
     fn heap_bytes(&self) -> usize {
-        self.members.heap_bytes()
-            + self.by_name.heap_bytes()
-            + self.by_cell.heap_bytes()
-            + self.by_deadline.heap_bytes()
+        match self {
+            Self::Listed(list) => list.heap_bytes(),
+            Self::Indexed(indexed) => allocation_size(size_of::<Indexed>()) + indexed.heap_bytes(),
+        }
     }
 
     fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
-        if self.heap_bytes() <= MAX_DEFRAGMENTED_BYTES {
-            self.members.defragment(defragmenter);
-            self.by_name.defragment(defragmenter);
-            self.by_cell.defragment(defragmenter);
-            self.by_deadline.defragment(defragmenter);
+        match self {
+            Self::Listed(list) => list.defragment(defragmenter),
+            Self::Indexed(indexed) if indexed.heap_bytes() <= MAX_DEFRAGMENTED_BYTES => {
+                defragmenter.relocate_box(indexed).defragment(defragmenter);
+            }
+            Self::Indexed(_) => (),
         }
     }
 }

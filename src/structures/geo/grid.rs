@@ -83,8 +83,19 @@ pub struct Run {
 
 impl Run {
     /// The bits after the prefix that all the numbers share.
+    #[inline(always)]
     fn free_bits(self) -> u64 {
         u64::MAX.unbounded_shr((self.first ^ self.last).leading_zeros())
+    }
+
+    /// Whether it may have a cell in the rectangle that has the ends of `corners` for its
+    /// south-west and north-east corners. For a run of one cell, that is exact.
+    #[inline(always)]
+    pub fn meets(self, corners: Self) -> bool {
+        let (low, high) = (self.first & !self.free_bits(), self.last | self.free_bits());
+        let on_axis =
+            |bits: u64| (high & bits >= corners.first & bits) & (low & bits <= corners.last & bits);
+        on_axis(GROUPS[0]) & on_axis(!GROUPS[0])
     }
 
     /// Cuts a run of several cells after its prefix.

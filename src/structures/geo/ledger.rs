@@ -49,8 +49,13 @@ impl Ledger {
 
     pub fn append<T>(&mut self, vector: &mut Vec<T>, more: Vec<T>) {
         self.fit(vector, vector.len() + more.len());
-        self.bytes -= footprint(&more);
-        vector.extend(more);
+        vector.extend(self.release(more));
+    }
+
+    /// Stops counting a vector.
+    pub fn release<T>(&mut self, vector: Vec<T>) -> Vec<T> {
+        self.bytes -= footprint(&vector);
+        vector
     }
 
     /// A vector of `items`, with the ledger lent for what they own.

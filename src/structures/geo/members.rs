@@ -8,7 +8,7 @@ use super::grid::Cell;
 use super::ledger::Ledger;
 use super::record::{NEVER, Placement};
 use crate::structures::batch::Short;
-use crate::structures::memory::{Defragmenter, footprint};
+use crate::structures::memory::Defragmenter;
 use crate::structures::simd::prefetch;
 use std::mem;
 
@@ -177,7 +177,7 @@ impl Page {
 
     fn free_long_name(&mut self, slot: usize, ledger: &mut Ledger) {
         if let Some(name) = self.long_names.get_mut(slot) {
-            ledger.bytes -= footprint(&mem::take(name));
+            ledger.release(mem::take(name));
         }
     }
 }

@@ -1,21 +1,15 @@
-//! A geo index: named positions that may expire.
-//!
-//! ```text
-//! by_name      (hash of the name, id)   look-ups and scans
-//! by_cell      (cell, id)               searches, and the order in which members are saved
-//! by_deadline  (deadline, id)           counting and reclaiming the expired; lifetimes only
-//! members      id -> cell, deadline, name
-//! ```
-//!
-//! All three are ordered trees, so nothing is ever rehashed and names that collide cost a
-//! logarithm. Ids depend on history, so they decide nothing that is saved or answered.
+//! A geo index: named positions that may expire. A few members are a [`List`], and more are
+//! [`Indexed`]. Which form an index has shows in nothing that is saved or answered.
 
 mod builder;
 mod format;
 pub mod geohash;
 mod grid;
+mod indexed;
 mod ledger;
+mod list;
 mod members;
+mod names;
 mod polygon;
 pub mod record;
 mod search;
@@ -33,25 +27,24 @@ pub use shape::Shape;
 pub use sphere::Position;
 
 use super::memory::allocation_size;
-use members::{Id, Members};
+use either::Either;
+use indexed::Indexed;
+use list::List;
+use members::Id;
 use record::{NEVER, Placement, Record};
-use tree::{Entry, LOOKAHEAD, Tie, Tree, undated};
+use tree::LOOKAHEAD;
 
 pub const MAX_MEMBERS: usize = Id::MAX as usize;
 
-/// What a member takes besides its name: at least, and with a lifetime and the most padding.
+/// What a member of a large index takes besides its name: at least, and with a lifetime and the
+/// most padding.
 pub const MIN_MEMBER_BYTES: usize = 28;
 const MAX_MEMBER_BYTES: usize = 128;
 
-/// An index of up to this many members is taken to be in the CPU's caches.
-const MOST_CACHED: usize = if cfg!(test) { 100 } else { 100_000 };
-
-#[derive(Clone, Default)]
-pub struct Index {
-    members: Members,
-    by_name: Tree<u32>,
-    by_cell: Tree<u64>,
-    by_deadline: Tree<u64>,
+#[derive(Clone)]
+pub enum Index {
+    Listed(List),
+    Indexed(Box<Indexed>),
 }
 
 /// Which members an addition applies to.
@@ -69,24 +62,46 @@ pub enum Outcome {
     Updated,
 }
 
+/// A stored member, whose number holds until the index changes.
+#[derive(Clone, Copy)]
+struct Found {
+    id: Id,
+    placement: Placement,
+}
+
+impl Default for Index {
+    fn default() -> Self {
+        Self::Listed(List::default())
+    }
+}
+
 impl Index {
     /// The number of members that have not expired.
+    #[inline]
     pub fn len(&self, now_ms: u64) -> usize {
-        self.members.len() - self.by_deadline.rank(now_ms + 1)
+        match self {
+            Self::Listed(list) => list.live(now_ms).count(),
+            Self::Indexed(indexed) => indexed.len(now_ms),
+        }
     }
 
     /// With those that have expired but are not yet reclaimed.
+    #[inline]
     pub fn stored_len(&self) -> usize {
-        self.members.len()
+        match self {
+            Self::Listed(list) => list.iter().count(),
+            Self::Indexed(indexed) => indexed.members.len(),
+        }
     }
 
-    pub fn cell_of(&self, name: &[u8], now_ms: u64) -> Option<Cell> {
-        let placement = self.members.placement(self.find(name)?);
-        placement.is_live(now_ms).then_some(placement.cell)
-    }
-
+    #[inline]
     pub fn has_lifetimes(&self) -> bool {
-        self.by_deadline.rank(NEVER) > 0
+        self.len(NEVER - 1) < self.stored_len()
+    }
+
+    #[inline]
+    pub fn cell_of(&self, name: &[u8], now_ms: u64) -> Option<Cell> {
+        Some(self.find(name)?.placement).filter(|found| found.is_live(now_ms)).map(|live| live.cell)
     }
 
     /// Passes each record to `change`, having started to load what placing it will touch.
@@ -96,10 +111,8 @@ impl Index {
         mut change: impl FnMut(&mut Self, Record<'a>),
     ) {
         for group in records.chunks(LOOKAHEAD) {
-            if group.len() > 1 && self.members.len() > MOST_CACHED {
-                self.by_name.prefetch(group.iter().map(|record| hash(record.name)));
-                self.by_cell
-                    .prefetch(group.iter().filter_map(|record| Some(record.placement?.cell.0)));
+            if let Self::Indexed(indexed) = self {
+                indexed.prefetch(group);
             }
             group.iter().for_each(|&record| change(self, record));
         }
@@ -107,8 +120,8 @@ impl Index {
 
     /// A member that has expired counts as absent. There must be room below [`MAX_MEMBERS`].
     pub fn add(&mut self, name: &[u8], new: Placement, when: Condition, now_ms: u64) -> Outcome {
-        let id = self.find(name);
-        let old = id.map(|id| self.members.placement(id)).filter(|old| old.is_live(now_ms));
+        let stored = self.find(name);
+        let old = stored.map(|stored| stored.placement).filter(|old| old.is_live(now_ms));
         let outcome = match (old, when) {
             (None, Condition::IfPresent) | (Some(_), Condition::IfAbsent) => Outcome::Unchanged,
             (Some(old), _) if old == new => Outcome::Unchanged,
@@ -116,24 +129,27 @@ impl Index {
             (None, _) => Outcome::Added,
         };
         if outcome != Outcome::Unchanged {
-            self.put(id, name, new);
+            self.put(stored, name, new);
         }
         outcome
     }
 
     /// Returns whether the member was there. One that has expired is left for [`Self::reclaim`].
     pub fn remove(&mut self, name: &[u8], now_ms: u64) -> bool {
-        let id = self.find(name).filter(|&id| self.members.placement(id).is_live(now_ms));
-        id.map(|id| self.delete(id)).is_some()
+        let live = self.find(name).filter(|stored| stored.placement.is_live(now_ms));
+        live.map(|live| self.delete(live.id)).is_some()
     }
 
     /// Removes up to `most` members that have expired, and gives their names.
     pub fn reclaim(&mut self, most: usize, now_ms: u64) -> Vec<Vec<u8>> {
-        let expired = self.members.len() - self.len(now_ms);
+        let expired = self.stored_len() - self.len(now_ms);
         let delete_oldest = |_| {
-            let oldest = self.by_deadline.entries_from(0).next()?;
-            let name = self.members.name(oldest.id).to_vec();
-            self.delete(oldest.id);
+            let oldest = match self {
+                Self::Listed(list) => list.first_to_expire(),
+                Self::Indexed(indexed) => indexed.first_to_expire(),
+            }?;
+            let name = self.name(oldest).to_vec();
+            self.delete(oldest);
             Some(name)
         };
         (0..expired.min(most)).map_while(delete_oldest).collect()
@@ -142,93 +158,78 @@ impl Index {
     /// Obeys a record, whatever the time.
     pub fn apply(&mut self, Record { name, placement }: Record) {
         match (self.find(name), placement) {
-            (id, Some(placement)) => self.put(id, name, placement),
-            (Some(id), None) => self.delete(id),
+            (stored, Some(placement)) => self.put(stored, name, placement),
+            (Some(stored), None) => self.delete(stored.id),
             (None, None) => (),
         }
     }
 
     /// Every stored member, by cell and then by name.
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
-        let mut ahead = self.by_cell.entries_from(0).skip(LOOKAHEAD);
-        self.by_cell.entries_from(0).map(move |Entry { id, .. }| {
-            ahead.next().inspect(|entry| self.members.prefetch(entry.id));
-            Record { name: self.members.name(id), placement: Some(self.members.placement(id)) }
-        })
+        match self {
+            Self::Listed(list) => {
+                Either::Left(list.iter().map(|(name, found)| (name, found.placement)))
+            }
+            Self::Indexed(indexed) => Either::Right(indexed.in_order()),
+        }
+        .map(|(name, placement)| Record { name, placement: Some(placement) })
     }
 
     /// Looks at about `count` members from `cursor` on, and gives the next cursor, 0 at the end,
     /// and those that are live. A cursor is the hash of a name, which no change to the index moves.
     pub fn scan(&self, cursor: u32, count: usize, now_ms: u64) -> (u32, Vec<(&[u8], Cell)>) {
-        let (mut page, mut previous) = (Vec::new(), cursor);
-        for (seen, entry) in self.by_name.entries_from(cursor).enumerate() {
-            if seen >= count && entry.key != previous {
-                return (entry.key, page);
+        let members = match self {
+            Self::Listed(list) => Either::Left(list.by_hash_from(cursor)),
+            Self::Indexed(indexed) => Either::Right(indexed.by_hash_from(cursor)),
+        };
+        let (mut page, mut previous) = (Vec::with_capacity(count.min(1024)), cursor);
+        for (seen, (hash, name, placement)) in members.enumerate() {
+            if seen >= count && hash != previous {
+                return (hash, page);
             }
-            previous = entry.key;
-            let placement = self.members.placement(entry.id);
+            previous = hash;
             if placement.is_live(now_ms) {
-                page.push((self.members.name(entry.id), placement.cell));
+                page.push((name, placement.cell));
             }
         }
         (0, page)
     }
 
-    fn find(&self, name: &[u8]) -> Option<Id> {
-        self.by_name.find(hash(name), by_name(&self.members, name))
+    #[inline]
+    fn find(&self, name: &[u8]) -> Option<Found> {
+        match self {
+            Self::Listed(list) => list.find(name),
+            Self::Indexed(indexed) => indexed.find(name),
+        }
     }
 
-    /// `id` is the member's, if it is stored.
-    fn put(&mut self, id: Option<Id>, name: &[u8], new: Placement) {
-        let old = id.map(|id| self.members.placement(id));
-        let id = match id {
-            Some(id) => {
-                self.members.place(id, new);
-                id
-            }
-            None => self.members.push(name, new),
-        };
-        let tie = by_name(&self.members, name);
-        match old {
-            Some(old) => self.by_cell.remove(old.cell.0, tie),
-            None => self.by_name.insert(hash(name), tie, id, undated),
+    #[inline]
+    fn name(&self, id: Id) -> &[u8] {
+        match self {
+            Self::Listed(list) => list.name(id),
+            Self::Indexed(indexed) => indexed.members.name(id),
         }
-        self.by_cell.insert(new.cell.0, tie, id, |id| self.members.deadline(id));
-        self.forget_deadline(old.map_or(NEVER, |old| old.deadline), id);
-        self.note_deadline(new.deadline, id);
+    }
+
+    fn put(&mut self, stored: Option<Found>, name: &[u8], new: Placement) {
+        match self {
+            Self::Indexed(indexed) => indexed.put(stored, name, new),
+            Self::Listed(list) if stored.is_some() || list.has_room_for(name) => {
+                list.put(stored, name, new);
+            }
+            Self::Listed(list) => {
+                let mut indexed = Box::<Indexed>::default();
+                list.iter().for_each(|(name, found)| indexed.put(None, name, found.placement));
+                indexed.put(None, name, new);
+                *self = Self::Indexed(indexed);
+            }
+        }
     }
 
     fn delete(&mut self, id: Id) {
-        let (name, Placement { cell, deadline }) =
-            (self.members.name(id), self.members.placement(id));
-        self.by_name.remove(hash(name), by_name(&self.members, name));
-        self.by_cell.remove(cell.0, by_name(&self.members, name));
-        self.forget_deadline(deadline, id);
-
-        let last = self.members.len() as Id - 1;
-        if last != id {
-            self.renumber(last, id);
-        }
-        self.members.swap_remove(id);
-    }
-
-    fn renumber(&mut self, from: Id, to: Id) {
-        let (name, placement) = (self.members.name(from), self.members.placement(from));
-        self.by_name.renumber(hash(name), by_name(&self.members, name), to);
-        self.by_cell.renumber(placement.cell.0, by_name(&self.members, name), to);
-        self.forget_deadline(placement.deadline, from);
-        self.note_deadline(placement.deadline, to);
-    }
-
-    fn note_deadline(&mut self, deadline: u64, id: Id) {
-        if deadline != NEVER {
-            self.by_deadline.insert(deadline, by_id(id), id, undated);
-        }
-    }
-
-    fn forget_deadline(&mut self, deadline: u64, id: Id) {
-        if deadline != NEVER {
-            self.by_deadline.remove(deadline, by_id(id));
+        match self {
+            Self::Listed(list) => list.delete(id),
+            Self::Indexed(indexed) => indexed.delete(id),
         }
     }
 }
@@ -236,19 +237,4 @@ impl Index {
 /// The most that a new member of this name takes.
 pub fn most_bytes_for(name: &[u8]) -> usize {
     MAX_MEMBER_BYTES + allocation_size(name.len())
-}
-
-fn hash(name: &[u8]) -> u32 {
-    let hash = xxhash_rust::xxh3::xxh3_64(name) as u32;
-    // In tests, collisions are the rule.
-    if cfg!(test) { hash % 512 } else { hash }
-}
-
-fn by_name(members: &Members, name: &[u8]) -> impl Tie {
-    move |other: Id| members.name(other).cmp(name)
-}
-
-/// A whole batch shares a deadline, and ids compare without a visit to the members.
-fn by_id(id: Id) -> impl Tie {
-    move |other: Id| other.cmp(&id)
 }

@@ -60,6 +60,11 @@ impl<'a> Record<'a> {
     pub fn removal(name: &'a [u8]) -> Self {
         Self { name, placement: None }
     }
+
+    /// Where it stands among those of a saved index.
+    pub(super) fn order(&self) -> (Option<Cell>, &'a [u8]) {
+        (self.placement.map(|placement| placement.cell), self.name)
+    }
 }
 
 /// Passes `records` to `send` in pieces.

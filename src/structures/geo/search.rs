@@ -4,14 +4,18 @@
 
 use super::Index;
 use super::grid::{Cell, Run};
-use super::members::Id;
+use super::list::MAX_LISTED;
+use super::members::{Id, Members};
 use super::shape::{Overlap, Region, Shape};
 use super::sphere::{self, Position, Rectangle};
 use super::tree::{Entry, Span};
+use crate::structures::batch::{self, BATCH};
+use arrayvec::ArrayVec;
 use std::collections::BinaryHeap;
 
-/// So few entries are quicker to test than to divide.
+/// So few entries are quicker to test than to divide; or more, if their cells alone rule most out.
 const FEW: usize = if cfg!(test) { 4 } else { 24 };
+const FEW_IF_SNUG: usize = if cfg!(test) { 8 } else { BATCH };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Order {
@@ -53,7 +57,8 @@ struct Candidate {
 }
 
 struct Search<'a> {
-    index: &'a Index,
+    /// `None` for a list, of which only live members are offered.
+    members: Option<&'a Members>,
     query: &'a Query,
     region: Region<'a>,
     now_ms: u64,
@@ -74,17 +79,30 @@ impl Index {
     ) -> impl ExactSizeIterator<Item = Hit<'a>> {
         let live = self.len(now_ms);
         let mut search = Search {
-            index: self,
+            members: None,
             query,
             region: Region::new(&query.shape, query.origin),
             now_ms,
-            has_expired: live < self.members.len(),
+            has_expired: live < self.stored_len(),
             competitive: query.order.is_some() && !query.any && query.count < live,
             best: BinaryHeap::new(),
-            found: Vec::new(),
+            found: Vec::with_capacity(32),
             arrivals: 0,
         };
-        if let Some((span, run)) = self.by_cell.narrow(search.region.run(), now_ms) {
+        let listed: ArrayVec<_, MAX_LISTED>;
+        let all = match self {
+            Self::Listed(list) => {
+                let live = list.live(now_ms);
+                listed =
+                    live.map(|found| Entry { key: found.placement.cell.0, id: found.id }).collect();
+                Span::Entries(&listed)
+            }
+            Self::Indexed(indexed) => {
+                search.members = Some(&indexed.members);
+                indexed.by_cell.span()
+            }
+        };
+        if let Some((span, run)) = all.narrow(search.region.corners, now_ms) {
             search.visit(span, run, Overlap::Partial);
         }
         let mut found = if search.competitive { search.best.into_vec() } else { search.found };
@@ -92,7 +110,7 @@ impl Index {
             found.sort_unstable();
         }
         found.into_iter().map(|Candidate { rank, cell, id, .. }| Hit {
-            name: self.members.name(id),
+            name: self.name(id),
             cell,
             haversine: f64::from_bits(query.directed(rank)),
         })
@@ -109,9 +127,14 @@ impl Query {
 impl Search<'_> {
     /// `overlap` is what is known of the run so far.
     fn visit(&mut self, span: Span, run: Run, overlap: Overlap) {
+        let few = if self.region.is_snug && !self.competitive { FEW_IF_SNUG } else { FEW };
         match span {
-            Span::Entries(entries) if entries.len() <= FEW => {
-                for entry in entries {
+            Span::Entries(entries) if entries.len() <= few => {
+                let is_near =
+                    |Entry { key, .. }| Run { first: key, last: key }.meets(self.region.corners);
+                let near =
+                    entries.iter().rfold(0, |near, &entry| 2 * near + u64::from(is_near(entry)));
+                for entry in batch::members(near).map(|index| &entries[index]) {
                     if let Some(rank) = self.rank(Cell(entry.key), overlap) {
                         self.offer(rank, *entry);
                     }
@@ -139,17 +162,17 @@ impl Search<'_> {
     }
 
     fn visit_halves(&mut self, span: Span, run: Run, overlap: Overlap) {
-        let mut halves = run.halves().map(|half| (half, half.bounds(), 0));
+        let mut halves = run.halves().map(|half| (half, 0));
         if self.competitive {
-            halves.iter_mut().for_each(|(_, area, best)| *best = self.best_possible(area));
+            halves.iter_mut().for_each(|(half, best)| *best = self.best_possible(&half.bounds()));
             halves.sort_by_key(|(.., best)| *best);
         }
-        for (half, area, best) in halves {
+        for (half, best) in halves {
             if !self.has_place_for(best) {
                 return;
             }
             let overlap =
-                if overlap == Overlap::Whole { overlap } else { self.region.overlap(&area) };
+                if overlap == Overlap::Whole { overlap } else { self.region.overlap(half) };
             if overlap != Overlap::None
                 && let Some((span, run)) = span.narrow(half, self.now_ms)
             {
@@ -188,11 +211,12 @@ impl Search<'_> {
         if full && self.best.peek().is_none_or(|worst| *worst < candidate) {
             return false;
         }
-        let members = &self.index.members;
-        if self.has_expired && members.deadline(id) <= self.now_ms {
-            return true;
+        if let Some(members) = self.members {
+            if self.has_expired && members.deadline(id) <= self.now_ms {
+                return true;
+            }
+            members.prefetch(id);
         }
-        members.prefetch(id);
         self.arrivals += 1;
         if full {
             self.best.pop();

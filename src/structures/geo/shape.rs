@@ -36,6 +36,13 @@ pub struct Region<'a> {
     lat_reach: f64,
     /// Of a circle's radius, or of half a box's width; rounded up.
     haversine: f64,
+    /// The same, rounded down.
+    inner_haversine: f64,
+    /// The cells from the south-west to the north-east corner of the shape's reach, or all of them
+    /// where that crosses the antimeridian.
+    pub corners: Run,
+    /// Whether the shape fills most of the rectangle between those corners.
+    pub is_snug: bool,
 }
 
 impl<'a> Region<'a> {
@@ -52,21 +59,26 @@ impl<'a> Region<'a> {
         // Degrees of longitude are shortest at the latitude nearest a pole.
         let shortest = (position.lat.abs() + lat_reach).min(90.0).to_radians().cos();
         let lon_reach = 2.0 * (haversine.sqrt() / shortest).min(1.0).asin().to_degrees();
-        Self { shape, origin, lon_reach, lat_reach, haversine }
-    }
-
-    /// The cells from the south-west to the north-east corner of the shape's reach, or all of them
-    /// where that crosses the antimeridian.
-    pub fn run(&self) -> Run {
-        let Position { lon, lat } = self.origin.position;
-        if lon.abs() + self.lon_reach >= 180.0 {
-            return Run { first: 0, last: u64::MAX };
+        let Position { lon, lat } = position;
+        let corner = |side: f64| {
+            let lat = (lat + side * lat_reach).clamp(-90.0, 90.0);
+            Cell::containing(Position { lon: lon + side * lon_reach, lat }).0
+        };
+        let wraps = lon.abs() + lon_reach >= 180.0;
+        Self {
+            shape,
+            origin,
+            lon_reach,
+            lat_reach,
+            haversine,
+            inner_haversine: sphere::haversine_of((across - 1e-3).max(0.0)) * (1.0 - SLACK),
+            corners: if wraps {
+                Run { first: 0, last: u64::MAX }
+            } else {
+                Run { first: corner(-1.0), last: corner(1.0) }
+            },
+            is_snug: !wraps && lat.abs() + 4.0 * lat_reach < 90.0,
         }
-        let [first, last] = [-1.0, 1.0].map(|side| {
-            let lat = (lat + side * self.lat_reach).clamp(-90.0, 90.0);
-            Cell::containing(Position { lon: lon + side * self.lon_reach, lat }).0
-        });
-        Run { first, last }
     }
 
     /// The gap in longitude to `area`, if the shape may reach it.
@@ -76,7 +88,13 @@ impl<'a> Region<'a> {
         (lon_gap <= self.lon_reach && lat_gap <= self.lat_reach).then_some(lon_gap)
     }
 
-    pub fn overlap(&self, area: &Rectangle) -> Overlap {
+    pub fn overlap(&self, run: Run) -> Overlap {
+        if !run.meets(self.corners) {
+            return Overlap::None;
+        } else if self.is_snug {
+            return Overlap::Partial;
+        }
+        let area = &run.bounds();
         let Some(lon_gap) = self.reaches(area) else { return Overlap::None };
         let least = match self.shape {
             Shape::Globe => return Overlap::Whole,
@@ -90,6 +108,13 @@ impl<'a> Region<'a> {
         if least <= self.haversine { Overlap::Partial } else { Overlap::None }
     }
 
+    /// Only a near miss needs the distance itself.
+    #[inline]
+    fn is_within(&self, haversine: f64, metres: f64) -> bool {
+        haversine < self.inner_haversine
+            || (haversine <= self.haversine && sphere::metres(haversine) <= metres)
+    }
+
     /// The haversine from the origin, if the shape contains `position`.
     #[inline]
     pub fn admit(&self, position: Position) -> Option<f64> {
@@ -99,14 +124,13 @@ impl<'a> Region<'a> {
             Shape::Polygon(polygon) => polygon.contains(position),
             Shape::Circle { radius } => {
                 let haversine = self.origin.haversine(position);
-                return (sphere::metres(haversine) <= *radius).then_some(haversine);
+                return self.is_within(haversine, *radius).then_some(haversine);
             }
             Shape::Box { width, height } => {
                 let lat_gap = position.lat.to_radians() - self.origin.position.lat.to_radians();
                 let lon_gap = position.lon - self.origin.position.lon;
                 let across = sphere::haversine_on_parallel(position.lat, lon_gap);
-                EARTH_RADIUS * lat_gap.abs() <= height / 2.0
-                    && sphere::metres(across) <= width / 2.0
+                EARTH_RADIUS * lat_gap.abs() <= height / 2.0 && self.is_within(across, width / 2.0)
             }
         };
         inside.then(|| self.origin.haversine(position))

@@ -4,7 +4,7 @@ mod count;
 mod positions;
 
 pub use count::{count_ones, count_ones_of, count_values};
-pub use positions::{WINDOW_BYTES, positions};
+pub use positions::{AT_ONCE, WINDOW_BYTES, positions, positions_of_ones};
 
 use fearless_simd::Level;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};

@@ -1,4 +1,5 @@
-//! Finding many close matches of a byte, after each of which `memchr` would start afresh.
+//! Finding many close matches of a byte, after each of which `memchr` would start afresh; or many
+//! set bits.
 
 use super::level;
 use fearless_simd::prelude::*;
@@ -8,7 +9,7 @@ use fearless_simd::{dispatch, u8x64};
 pub const WINDOW_BYTES: usize = 512;
 
 /// Positions are noted this many at a time, if need be in vain, so that there is little to branch on.
-const AT_ONCE: usize = 4;
+pub const AT_ONCE: usize = 4;
 
 pub type Positions = [u16; WINDOW_BYTES + AT_ONCE];
 
@@ -29,13 +30,24 @@ pub fn positions<'a>(byte: u8, window: &[u8], found: &'a mut Positions) -> &'a [
     &found[..len]
 }
 
+/// Which of up to 2^16 bits are set, lowest of a byte first. `found` must have a place for each,
+/// and [`AT_ONCE`] more.
+pub fn positions_of_ones(words: &[[u8; 8]], found: &mut [u16]) {
+    dispatch!(level(), _ => {
+        let mut len = 0;
+        for (index, word) in words.iter().enumerate() {
+            len += note(u64::from_le_bytes(*word), 64 * index as u16, &mut found[len..]);
+        }
+    });
+}
+
 /// Returns how many there were.
 #[inline(always)]
 fn note(mut matches: u64, start: u16, found: &mut [u16]) -> usize {
     let count = matches.count_ones() as usize;
     for places in found.as_chunks_mut::<AT_ONCE>().0 {
         for place in places {
-            *place = start + matches.trailing_zeros() as u16;
+            *place = start.wrapping_add(matches.trailing_zeros() as u16);
             matches &= matches.wrapping_sub(1);
         }
         if matches == 0 {

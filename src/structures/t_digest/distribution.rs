@@ -98,7 +98,12 @@ impl Distribution<'_> {
             return if (value < self.min) == reverse { total } else { -1 };
         }
         let below = self.cdf(value) * total as f64;
-        if reverse { total - below.round() as i64 } else { (below - 0.5).ceil() as i64 }
+        let (whole, fraction) = (below as i64, below - below as i64 as f64);
+        if reverse {
+            total - whole - i64::from(fraction >= 0.5)
+        } else {
+            whole + i64::from(fraction > 0.5)
+        }
     }
 
     /// The value that has `rank` observations below it, or if `reverse` above it.

@@ -8,7 +8,7 @@ use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
 /// Reads a double that must be a whole number from 0 to `most`.
 fn whole(input: &mut impl Reader, most: u64) -> Result<u64, DecodeError> {
     let number = input.double()?;
-    let is_whole = number.fract() == 0.0 && (0.0..=most as f64).contains(&number);
+    let is_whole = (0.0..=most as f64).contains(&number) && number as u64 as f64 == number;
     require(is_whole, "a weight or the compression is out of range")?;
     Ok(most.min(number as u64))
 }
@@ -56,9 +56,13 @@ impl Stored for Digest {
         let _unmerged_nodes = input.unsigned()?;
         digest.compressions = input.unsigned()?;
         let stated_total = weight(input)?.saturating_add(weight(input)?);
-        let means: Vec<_> = (0..count).map(|_| input.double()).collect::<Result<_, _>>()?;
-        let nodes = means.into_iter().map(|mean| Ok((mean, weight(input)?)));
-        let mut nodes: Vec<Weighted> = nodes.collect::<Result<_, DecodeError>>()?;
+        let mut nodes = Vec::<Weighted>::with_capacity(count.min(4096));
+        for _ in 0..count {
+            nodes.push((input.double()?, 0));
+        }
+        for node in &mut nodes {
+            node.1 = weight(input)?;
+        }
 
         // An observation that RedisBloom lost leaves a centroid of weight 0.
         nodes.retain(|&(_, weight)| weight > 0);
@@ -75,14 +79,15 @@ impl Stored for Digest {
         }
 
         (digest.min, digest.max) = (min, max);
-        digest.centroids.reserve_exact(nodes.len());
         let mut last = Centroid { mean: min, end: 0 };
-        for (mean, weight) in nodes {
+        let centroids = nodes.into_iter().map(|(mean, weight)| {
             // RedisBloom's means overflow between huge values, and such a key must still load.
             let mean = if mean >= last.mean { mean.clamp(min, max) } else { last.mean };
             last = Centroid { mean, end: last.end + weight };
-            digest.centroids.push(last);
-        }
+            last
+        });
+        digest.centroids = centroids.collect();
+        digest.centroids.shrink_to_fit();
         Ok(digest)
     }
 

@@ -141,8 +141,12 @@ impl Digest {
         if sweeps_early {
             self.compress();
         }
-        let extremes = |(min, max), &value| (lesser(min, value), greater(max, value));
-        (self.min, self.max) = values.iter().fold((self.min, self.max), extremes);
+        for &value in values {
+            if value < self.min || value > self.max {
+                std::hint::cold_path();
+                (self.min, self.max) = (lesser(self.min, value), greater(self.max, value));
+            }
+        }
         while !values.is_empty() {
             if self.room() == 0 && self.unmerged_nodes() > 0 {
                 self.compress();
@@ -191,10 +195,11 @@ impl Digest {
     /// Passes `read` the centroids of all observations.
     #[inline]
     fn with_centroids<R>(&self, read: impl FnOnce(&[Centroid]) -> R) -> R {
-        let buffer = &mut *self.buffer.borrow_mut();
-        if buffer.points.is_empty() {
+        // Borrowing for writing would copy the page in a process that saves.
+        if self.unmerged_nodes() == 0 {
             return read(&self.centroids);
         }
+        let buffer = &mut *self.buffer.borrow_mut();
         if buffer.preview.is_empty() {
             let mut swept = Vec::with_capacity(buffer.preview.capacity());
             buffer.sweep(&self.centroids, self.compression, &mut swept);

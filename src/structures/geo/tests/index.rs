@@ -1,8 +1,8 @@
 use super::super::record::{self, Record};
-use super::super::{Order, Outcome, Query, Shape};
+use super::super::{Indexed, Order, Outcome, Query, Shape, names};
 use super::*;
 use crate::structures::geo::most_bytes_for;
-use crate::structures::memory::{Defragmenter, footprint};
+use crate::structures::memory::{Defragmenter, allocation_size, footprint};
 use crate::structures::stored::{Stored, Writer, check_codec, from_flat, to_flat};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,13 +15,25 @@ impl Defragmenter for Scales {
     fn relocate<T>(&mut self, vector: &mut Vec<T>) {
         self.0 += footprint(vector);
     }
+
+    fn relocate_box<'a, T>(&mut self, boxed: &'a mut Box<T>) -> &'a mut T {
+        self.0 += allocation_size(size_of::<T>());
+        boxed
+    }
 }
 
 fn assert_matches(index: &mut Index, model: &Model, now: u64) {
     let mut rebuilt = Index::default();
     model.iter().for_each(|(name, &new)| rebuilt.apply(Record { name, placement: Some(new) }));
     assert!(to_flat(index) == to_flat(&rebuilt), "the encoding depends on history");
-    assert_eq!(index.scan(100, 50, now), rebuilt.scan(100, 50, now));
+    let mut by_hash: Vec<_> =
+        model.iter().filter(|(_, placement)| placement.is_live(now)).collect();
+    by_hash.sort_by_key(|(name, _)| names::hash(name));
+    let live: Vec<_> =
+        by_hash.iter().map(|(name, placement)| (&name[..], placement.cell)).collect();
+    assert_eq!(index.scan(0, usize::MAX, now), (0, live));
+    assert_eq!(index.scan(1 << 29, 5, now), rebuilt.scan(1 << 29, 5, now));
+    assert_eq!(index.has_lifetimes(), model.values().any(|placement| placement.deadline != NEVER));
     assert_eq!(index.len(now), model.values().filter(|placement| placement.is_live(now)).count());
     for (name, placement) in model {
         assert_eq!(index.cell_of(name, now), placement.is_live(now).then_some(placement.cell));
@@ -35,9 +47,17 @@ fn assert_matches(index: &mut Index, model: &Model, now: u64) {
 
 #[test]
 fn it_grows_and_shrinks_as_a_map_does() {
+    // A list throughout; one or the other form, by reloads; and one or the other by a long name.
+    churn(16, 25, name);
+    churn(30, 25, name);
+    churn(6, 25, |number| vec![b'x'; 124 + number]);
+    churn(4000, 2500, name);
+}
+
+fn churn(members: usize, check_every: u64, name: fn(usize) -> Vec<u8>) {
     let (mut random, mut index, mut model) = (Rng::with_seed(1), Index::default(), Model::new());
     for step in 0..60_000 {
-        let (now, name) = (step / 70, name(random.usize(..4000)));
+        let (now, name) = (step / 70, name(random.usize(..members)));
         let old = model.get(&name).copied().filter(|old| old.is_live(now));
         let removals_in_ten = if step / 15_000 % 2 == 0 { 1 } else { 9 };
         if step % 200 == 0 {
@@ -63,15 +83,15 @@ fn it_grows_and_shrinks_as_a_map_does() {
             assert_eq!(index.add(&name, new, when, now), expected);
             model.extend(applies.then_some((name, new)));
         }
-        if step % 7500 == 2500 {
+        if step % (3 * check_every) == check_every && !model.is_empty() {
             index = from_flat(&to_flat(&index), 1).unwrap();
         }
-        if step % 2500 == 0 {
+        if step % check_every == 0 {
             assert_matches(&mut index, &model, now);
         }
     }
     model.keys().for_each(|name| index.apply(Record::removal(name)));
-    assert_eq!((index.stored_len(), index.heap_bytes()), (0, 0));
+    assert!(index.stored_len() == 0 && index.heap_bytes() <= allocation_size(size_of::<Indexed>()));
 }
 
 #[test]
@@ -104,13 +124,16 @@ fn memory_is_asked_for_before_it_is_taken() {
 
 #[test]
 fn damaged_encodings_are_refused_or_harmless() {
-    check_codec(&awkward_index(&mut Rng::with_seed(4), 60), |mut index| {
+    let exercise = |mut index: Index| {
         let order = Some(Order::NearestFirst);
         let query =
             Query { origin: at(0.0, 0.0), shape: Shape::Globe, order, count: 99, any: false };
         assert_eq!(index.search(&query, 500).len(), index.len(500));
         index.reclaim(99, NEVER - 1);
-    });
+    };
+    for len in [5, 60] {
+        check_codec(&awkward_index(&mut Rng::with_seed(4), len), exercise);
+    }
 }
 
 #[test]

@@ -87,7 +87,9 @@ fn brute_force<'a>(index: &'a Index, query: &Query, oracle: Oracle, now: u64) ->
 #[test]
 fn searches_equal_brute_force() {
     let mut random = Rng::with_seed(7);
-    for (len, is_reloaded) in [(1, false), (30, true), (3000, false), (3000, true)] {
+    for (len, is_reloaded) in
+        [(1, false), (16, false), (16, true), (30, true), (3000, false), (3000, true)]
+    {
         let grown = awkward_index(&mut random, len);
         let index = if is_reloaded { from_flat(&to_flat(&grown), 1).unwrap() } else { grown };
         for (kind, make) in [circle, stock_box, tangle, ring, globe].into_iter().enumerate() {

@@ -50,43 +50,45 @@ pub fn undated(_: Id) -> u64 {
     NEVER
 }
 
+/// Its memory is booked in the ledger that each change is given.
 pub struct Tree<K: Key> {
     root: Node<K>,
-    ledger: Ledger,
 }
 
 impl<K: Key> Default for Tree<K> {
     fn default() -> Self {
-        Self { root: Node::Leaf(Vec::new()), ledger: Ledger::default() }
-    }
-}
-
-impl<K: Key> Clone for Tree<K> {
-    fn clone(&self) -> Self {
-        let mut ledger = Ledger::default();
-        Self { root: self.root.copy(&mut ledger), ledger }
+        Self { root: Node::Leaf(Vec::new()) }
     }
 }
 
 impl<K: Key> Tree<K> {
-    pub fn from_sorted(entries: Vec<Entry<K>>, deadlines: impl Deadlines) -> Self {
-        let mut ledger = Ledger::default();
-        let mut nodes = Node::level(entries, Node::Leaf, &mut ledger);
+    pub fn from_sorted(
+        entries: &[Entry<K>],
+        deadlines: impl Deadlines,
+        ledger: &mut Ledger,
+    ) -> Self {
+        let mut nodes = Node::level(entries.iter().copied(), Node::Leaf, ledger);
         while nodes.len() > 1 {
             let children = nodes.into_iter().map(|node| {
                 let mut child = Child::new(node, NEVER);
                 child.tighten_horizon(deadlines);
                 child
             });
-            nodes = Node::level(children.collect(), Node::Branch, &mut ledger);
+            nodes = Node::level(children, Node::Branch, ledger);
         }
-        nodes.pop().map_or_else(Self::default, |root| Self { root, ledger })
+        nodes.pop().map_or_else(Self::default, |root| Self { root })
     }
 
-    pub fn heap_bytes(&self) -> usize {
-        self.ledger.bytes
+    /// The entries in order, in memory that is not booked.
+    pub fn into_entries(self, ledger: &mut Ledger) -> Vec<Entry<K>> {
+        self.root.into_entries(ledger)
     }
 
+    pub fn copy(&self, ledger: &mut Ledger) -> Self {
+        Self { root: self.root.copy(ledger) }
+    }
+
+    #[inline]
     pub fn find(&self, key: K, tie: impl Tie) -> Option<Id> {
         let mut node = &self.root;
         loop {
@@ -100,10 +102,13 @@ impl<K: Key> Tree<K> {
         }
     }
 
-    /// Starts loading the leaves of `keys`. They go down a level at a time, so that their cache
-    /// misses overlap.
-    pub fn prefetch(&self, keys: impl Iterator<Item = K>) {
-        let mut paths: ArrayVec<_, LOOKAHEAD> = keys.map(|key| (key, &self.root)).collect();
+    /// Starts loading the leaves of keys in their trees. They go down a level at a time, so that
+    /// their cache misses overlap.
+    pub fn prefetch<'a>(keys: impl Iterator<Item = (&'a Self, K)>)
+    where
+        K: 'a,
+    {
+        let mut paths: ArrayVec<_, LOOKAHEAD> = keys.map(|(tree, key)| (key, &tree.root)).collect();
         while !paths.is_empty() {
             paths.retain(|(key, node)| match node {
                 Node::Branch(children) => {
@@ -119,25 +124,36 @@ impl<K: Key> Tree<K> {
         }
     }
 
-    pub fn insert(&mut self, key: K, tie: impl Tie, id: Id, deadlines: impl Deadlines) {
-        let edit = Edit { key, tie, growth: 1, horizon: deadlines(id), deadlines };
-        self.edit(edit, |leaf, after, ledger| ledger.insert(leaf, after, Entry { key, id }));
+    pub fn insert(
+        &mut self,
+        entry: Entry<K>,
+        tie: impl Tie,
+        deadlines: impl Deadlines,
+        ledger: &mut Ledger,
+    ) {
+        let edit = Edit { key: entry.key, tie, growth: 1, horizon: deadlines(entry.id), deadlines };
+        self.edit(edit, |leaf, after, ledger| ledger.insert(leaf, after, entry), ledger);
     }
 
     /// The entry must be there.
-    pub fn remove(&mut self, key: K, tie: impl Tie) {
+    pub fn remove(&mut self, key: K, tie: impl Tie, ledger: &mut Ledger) {
         let edit = Edit { key, tie, growth: -1, horizon: 0, deadlines: undated };
-        self.edit(edit, |leaf, after, ledger| _ = ledger.remove(leaf, after - 1));
+        self.edit(edit, |leaf, after, ledger| _ = ledger.remove(leaf, after - 1), ledger);
     }
 
     /// The entry must be there, and its new number must not change its place.
-    pub fn renumber(&mut self, key: K, tie: impl Tie, id: Id) {
+    pub fn renumber(&mut self, key: K, tie: impl Tie, id: Id, ledger: &mut Ledger) {
         let edit = Edit { key, tie, growth: 0, horizon: 0, deadlines: undated };
-        self.edit(edit, |leaf, after, _| leaf[after - 1].id = id);
+        self.edit(edit, |leaf, after, _| leaf[after - 1].id = id, ledger);
     }
 
-    fn edit(&mut self, edit: Edit<K, impl Tie, impl Deadlines>, change: impl Change<K>) {
-        let Self { root, ledger } = self;
+    fn edit(
+        &mut self,
+        edit: Edit<K, impl Tie, impl Deadlines>,
+        change: impl Change<K>,
+        ledger: &mut Ledger,
+    ) {
+        let root = &mut self.root;
         root.edit(edit, change, ledger);
         if root.width() > MAX_WIDTH {
             let (mut children, only) = (Vec::new(), mem::replace(root, Node::Leaf(Vec::new())));

@@ -38,11 +38,11 @@ impl<K: Key, F: FnOnce(&mut Vec<Entry<K>>, usize, &mut Ledger)> Change<K> for F 
 impl<K: Key> Node<K> {
     /// Deals items out evenly to nodes that have some room to grow.
     pub fn level<T>(
-        items: Vec<T>,
+        mut items: impl ExactSizeIterator<Item = T>,
         node: fn(Vec<T>) -> Self,
         ledger: &mut Ledger,
     ) -> Short<Self, 1> {
-        let (count, mut items) = (items.len().div_ceil(MAX_WIDTH * 3 / 4), items.into_iter());
+        let count = items.len().div_ceil(MAX_WIDTH * 3 / 4);
         let next = |nodes_left| {
             let width = items.len() / nodes_left;
             node(ledger.collect(items.by_ref().take(width)))
@@ -107,6 +107,16 @@ impl<K: Key> Node<K> {
                     }
                 }
                 None
+            }
+        }
+    }
+
+    pub fn into_entries(self, ledger: &mut Ledger) -> Vec<Entry<K>> {
+        match self {
+            Self::Leaf(entries) => ledger.release(entries),
+            Self::Branch(children) => {
+                let children = ledger.release(children).into_iter();
+                children.flat_map(|child| child.node.into_entries(ledger)).collect()
             }
         }
     }

@@ -13,8 +13,8 @@ pub enum Span<'a> {
 }
 
 impl Tree<u64> {
-    pub fn narrow(&self, run: Run, now_ms: u64) -> Option<(Span<'_>, Run)> {
-        Span::of(&self.root).narrow(run, now_ms)
+    pub fn span(&self) -> Span<'_> {
+        Span::of(&self.root)
     }
 }
 

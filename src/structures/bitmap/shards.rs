@@ -1,0 +1,99 @@
+//! The pieces of a large set, by shard.
+//!
+//! Those of ids that share their high half are in one vector, so most sets have just one. Where its
+//! shards follow each other, as they do unless ids are very sparse, a piece is found without a search.
+
+use super::{SHARD_BITS, shard_of};
+use crate::structures::memory::{self, roomy_capacity};
+use roaring::RoaringBitmap;
+use std::collections::BTreeMap;
+
+/// Ascending, and not empty. Nor is any piece.
+type Half = Vec<(u64, RoaringBitmap)>;
+
+#[derive(Debug, Default)]
+pub struct Shards {
+    halves: BTreeMap<u32, Half>,
+    pub(super) bytes: usize,
+}
+
+fn half_of(shard: u64) -> u32 {
+    (shard >> (32 - SHARD_BITS)) as u32
+}
+
+/// As a binary search.
+#[inline]
+fn position(half: &Half, shard: u64) -> Result<usize, usize> {
+    let guess = half.first().map_or(0, |(first, _)| shard.wrapping_sub(*first) as usize);
+    match half.get(guess) {
+        Some((found, _)) if *found == shard => Ok(guess),
+        _ => half.binary_search_by_key(&shard, |(found, _)| *found),
+    }
+}
+
+/// The shard's piece, which the caller must not leave empty.
+#[inline]
+fn piece_to_fill(halves: &mut BTreeMap<u32, Half>, shard: u64) -> &mut RoaringBitmap {
+    let half = halves.entry(half_of(shard)).or_default();
+    let place = position(half, shard).unwrap_or_else(|place| {
+        half.reserve_exact(roomy_capacity::<(u64, RoaringBitmap)>(half.len() + 1) - half.len());
+        half.insert(place, (shard, RoaringBitmap::new()));
+        place
+    });
+    &mut half[place].1
+}
+
+impl Shards {
+    pub fn is_empty(&self) -> bool {
+        self.halves.is_empty()
+    }
+
+    #[inline]
+    pub fn piece(&self, shard: u64) -> Option<&RoaringBitmap> {
+        let half = self.halves.get(&half_of(shard))?;
+        Some(&half[position(half, shard).ok()?].1)
+    }
+
+    pub fn pieces_from(&self, first: u64) -> impl Iterator<Item = &(u64, RoaringBitmap)> {
+        let halves = self.halves.range(half_of(first)..);
+        halves.flat_map(move |(_, half)| &half[half.partition_point(|(shard, _)| *shard < first)..])
+    }
+
+    /// Gives a shard that has none its piece, which holds `bytes` and is not empty.
+    pub fn push(&mut self, shard: u64, piece: RoaringBitmap, bytes: usize) {
+        self.bytes += bytes;
+        memory::counting(&mut self.bytes, || *piece_to_fill(&mut self.halves, shard) = piece);
+    }
+
+    /// Returns how many ids were new.
+    pub fn insert(&mut self, ids: &[u64]) -> usize {
+        let insert = |&&id: &&u64| piece_to_fill(&mut self.halves, shard_of(id)).insert(id as u32);
+        memory::counting(&mut self.bytes, || ids.iter().filter(insert).count())
+    }
+
+    /// Returns how many ids were there.
+    pub fn remove(&mut self, ids: &[u64]) -> usize {
+        let remove = |&&id: &&u64| {
+            let (shard, high) = (shard_of(id), half_of(shard_of(id)));
+            let Some(half) = self.halves.get_mut(&high) else { return false };
+            let Ok(place) = position(half, shard) else { return false };
+            let removed = half[place].1.remove(id as u32);
+            if half[place].1.is_empty() {
+                half.remove(place);
+                half.shrink_to(2 * half.len());
+                if half.is_empty() {
+                    self.halves.remove(&high);
+                }
+            }
+            removed
+        };
+        memory::counting(&mut self.bytes, || ids.iter().filter(remove).count())
+    }
+}
+
+impl Clone for Shards {
+    fn clone(&self) -> Self {
+        let mut bytes = 0;
+        Self { halves: memory::counting(&mut bytes, || self.halves.clone()), bytes }
+    }
+}

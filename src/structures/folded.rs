@@ -1,0 +1,102 @@
+//! A small value's fields folded into one, as the server takes about as long for each field as for a
+//! whole stock key. Unsigned numbers and lengths are in LEB128, and doubles take 8 bytes.
+//!
+//! A larger value has an empty field in that place, and its own fields after it.
+
+use super::stored::{self, DecodeError, Reader, Stored, TRUNCATED, Writer, require};
+use arrayvec::ArrayVec;
+use std::io::Write;
+
+const MOST_BYTES: usize = 1024;
+
+#[derive(Default)]
+struct Folder {
+    bytes: ArrayVec<u8, MOST_BYTES>,
+    overflowed: bool,
+}
+
+impl Writer for Folder {
+    fn unsigned(&mut self, value: u64) {
+        self.overflowed |= leb128::write::unsigned(&mut self.bytes, value).is_err();
+    }
+
+    fn double(&mut self, value: f64) {
+        self.overflowed |= self.bytes.write_all(&value.to_le_bytes()).is_err();
+    }
+
+    fn bytes(&mut self, value: &[u8]) {
+        self.unsigned(value.len() as u64);
+        self.overflowed |= self.bytes.write_all(value).is_err();
+    }
+}
+
+struct Unfolder<'a>(&'a [u8]);
+
+impl Reader for Unfolder<'_> {
+    fn unsigned(&mut self) -> Result<u64, DecodeError> {
+        leb128::read::unsigned(&mut self.0).or(Err(DecodeError::Corrupt("a number is malformed")))
+    }
+
+    fn double(&mut self) -> Result<f64, DecodeError> {
+        self.0.double()
+    }
+
+    fn bytes(&mut self) -> Result<Vec<u8>, DecodeError> {
+        let len = self.narrow()?;
+        self.0.split_off(..len).map(<[u8]>::to_vec).ok_or(TRUNCATED)
+    }
+}
+
+pub fn encode(value: &impl Stored, out: &mut impl Writer) {
+    if value.heap_bytes() <= MOST_BYTES {
+        let mut folder = Folder::default();
+        value.encode(&mut folder);
+        if !folder.overflowed {
+            return out.bytes(&folder.bytes);
+        }
+    }
+    out.bytes(&[]);
+    value.encode(out);
+}
+
+pub fn decode<T: Stored>(input: &mut impl Reader, version: u64) -> Result<T, DecodeError> {
+    let folded = input.bytes()?;
+    if folded.is_empty() {
+        return stored::decode(input, version);
+    }
+    let mut unfolder = Unfolder(&folded);
+    let value = stored::decode(&mut unfolder, version)?;
+    require(unfolder.0.is_empty(), "there are bytes after the value").map(|()| value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::structures::distinct::Counter;
+
+    #[test]
+    fn values_on_both_sides_of_the_limit_come_back() {
+        let (mut counter, mut forms) = (Counter::default(), Vec::new());
+        for item in 0..300_u32 {
+            let mut fields = Vec::new();
+            encode(&counter, &mut fields);
+            assert_eq!(decode(&mut &fields[..], 1).as_ref(), Ok(&counter));
+            forms.push(!Reader::bytes(&mut &fields[..]).unwrap().is_empty());
+            counter.add(&[&item.to_le_bytes()]);
+        }
+        assert_eq!(forms.iter().position(|is_folded| !is_folded), Some(256));
+    }
+
+    #[test]
+    fn the_folded_field_is_frozen_and_must_be_whole() {
+        let read = |folded: &[u8]| {
+            let mut fields = Vec::new();
+            Writer::bytes(&mut fields, folded);
+            decode::<Counter>(&mut &fields[..], 1).map(|counter| counter.count())
+        };
+        assert_eq!(read(b"\x0e\0\x04\0\0\0\x01"), Ok(1));
+        for damaged in [&b"\x0e\0\x04\0\0\0"[..], b"\x0e\0\0\0", b"\x8e", &[0xff; 11]] {
+            assert!(read(damaged).is_err());
+        }
+    }
+}
