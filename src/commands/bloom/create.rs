@@ -3,9 +3,12 @@
 use super::error::BfError;
 use super::options::{Options, capacity, error_rate, expansion, window_seconds};
 use super::{CREATE, settings, value};
-use crate::host::{Arg, Call, KeyMut, Result, Server, clock};
+use crate::host::{Call, Key, KeyMut, Result, Server, clock};
 use crate::structures::bloom::{Ageing, Filter, Layout, Plan};
 use arrayvec::ArrayVec;
+use std::ffi::CStr;
+
+const RESERVED: &CStr = c"bf.reserve";
 
 /// We propagate creations with their layout, so one that is replayed without is RedisBloom's.
 fn default_layout(server: &Server) -> Layout {
@@ -65,27 +68,20 @@ fn propagate(plan: Plan, key: &KeyMut, server: &Server) {
     );
 }
 
-/// Runs `create` on the key unless it exists.
-fn create_new(
-    call: &mut Call,
-    name: Arg,
-    create: impl FnOnce(&mut KeyMut, &Server) -> Result,
-) -> Result {
-    let mut key = call.db.write(name);
-    if value::filter(&key)?.is_some() {
-        return Err(BfError::Exists.into());
-    }
-    create(&mut key, &call.server)?;
-    key.commit(c"bf.reserve");
-    call.reply.ok();
-    Ok(())
+fn require_missing(key: &Key) -> Result {
+    value::filter(key)?.map_or(Ok(()), |_| Err(BfError::Exists.into()))
 }
 
 /// `BF.RESERVE key error_rate capacity [option ...]`
 pub fn reserve(call: &mut Call) -> Result {
     let name = call.args.required()?;
     let options = Options::of_reserve(&mut call.args, &call.server)?;
-    create_new(call, name, |key, server| options.create(key, server))
+    let mut key = call.db.write(name);
+    require_missing(&key)?;
+    options.create(&mut key, &call.server)?;
+    key.commit(RESERVED);
+    call.reply.ok();
+    Ok(())
 }
 
 /// `SBX.BFNEW key layout error_rate capacity expansion [window_seconds unix_ms]`
@@ -111,9 +107,10 @@ pub fn replay(call: &mut Call) -> Result {
         });
     }
     args.finish()?;
-    create_new(call, name, |key, server| {
-        value::store(key, Filter::new(plan, server)?)?;
-        server.propagate_verbatim();
-        Ok(())
-    })
+    let mut key = call.db.write(name);
+    require_missing(&key)?;
+    value::store(&mut key, Filter::new(plan, &call.server)?)?;
+    key.commit_verbatim(RESERVED);
+    call.reply.ok();
+    Ok(())
 }

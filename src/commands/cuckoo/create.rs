@@ -2,9 +2,12 @@
 
 use super::error::CfError;
 use super::{CREATE, settings, value};
-use crate::host::{Arg, Args, Call, Domain, Error, KeyMut, Result, Server, Setting};
+use crate::host::{Arg, Args, Call, Domain, Error, Key, KeyMut, Result, Server, Setting};
 use crate::structures::cuckoo::{Filter, MAX_CAPACITY, Shape};
 use arrayvec::ArrayVec;
+use std::ffi::CStr;
+
+const RESERVED: &CStr = c"cf.reserve";
 
 /// `CF.RESERVE`'s options, and the settings that give their defaults and ranges.
 static SHAPE_OPTIONS: [(&str, &Setting); 3] = [
@@ -130,27 +133,19 @@ impl Options {
     }
 }
 
-/// Runs `create` on the key unless it exists.
-fn create_new(
-    call: &mut Call,
-    name: Arg,
-    create: impl FnOnce(&mut KeyMut, &Server) -> Result,
-) -> Result {
-    let mut key = call.db.write(name);
-    if value::filter(&key)?.is_some() {
-        return Err(CfError::Exists.into());
-    }
-    create(&mut key, &call.server)?;
-    key.commit(c"cf.reserve");
-    call.reply.ok();
-    Ok(())
+fn require_missing(key: &Key) -> Result {
+    value::filter(key)?.map_or(Ok(()), |_| Err(CfError::Exists.into()))
 }
 
 /// `CF.RESERVE key capacity [option value ...]`
 pub fn reserve(call: &mut Call) -> Result {
-    let (options, name) =
-        (Options::of_reserve(call.args.clone(), &call.server)?, call.args.required()?);
-    create_new(call, name, |key, server| options.create(key, server))
+    let options = Options::of_reserve(call.args.clone(), &call.server)?;
+    let mut key = call.db.write(call.args.required()?);
+    require_missing(&key)?;
+    options.create(&mut key, &call.server)?;
+    key.commit(RESERVED);
+    call.reply.ok();
+    Ok(())
 }
 
 /// `SBX.CFNEW key capacity [bucket_size max_iterations expansion]`
@@ -166,9 +161,10 @@ pub fn replay(call: &mut Call) -> Result {
     for (index, value) in call.args.clone().enumerate() {
         options.set_shape(index, value)?;
     }
-    create_new(call, name, |key, server| {
-        key.set(options.build(server)?)?;
-        server.propagate_verbatim();
-        Ok(())
-    })
+    let mut key = call.db.write(name);
+    require_missing(&key)?;
+    key.set(options.build(&call.server)?)?;
+    key.commit_verbatim(RESERVED);
+    call.reply.ok();
+    Ok(())
 }

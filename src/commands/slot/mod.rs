@@ -3,6 +3,7 @@
 mod arrivals;
 mod cursor;
 mod cursor_text;
+mod page;
 mod scan;
 mod skew;
 

@@ -2,11 +2,11 @@
 
 use super::arrivals::Mark;
 use super::cursor::Cursor;
+use super::page::Page;
 use super::{SLOT_NUMBERS, SlotError};
 use crate::cluster::{self, Request, Service, Topology};
 use crate::host::timer::SLICE;
-use crate::host::{Answer, Args, Call, Reply, Result, Server, bus};
-use crate::structures::batch::Short;
+use crate::host::{Args, Call, Reply, Result, Server, bus};
 use crate::structures::slot::{slot_of, slot_of_pattern};
 use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
 use bytes::Bytes;
@@ -73,10 +73,10 @@ impl Step {
         let mut keys = Vec::new();
         loop {
             let page = Page::scan(server, position, effort, &self.filters)?;
-            if takes_all && found == 0 && page.0.second_len() >= self.wanted {
+            if takes_all && found == 0 && page.key_count() >= self.wanted {
                 return Ok(Found::Whole(page));
             }
-            keys.reserve(32 * page.0.second_len());
+            keys.reserve(32 * page.key_count());
             for key in page.keys().filter(|key| takes_all || self.cursor.wants(slot_of(key))) {
                 keys.bytes(key);
                 found += 1;
@@ -101,33 +101,6 @@ enum Found {
     Whole(Page),
     /// As bytes fields.
     Flat(Vec<u8>),
-}
-
-/// What one call of the server's `SCAN` gave.
-pub struct Page(Answer);
-
-impl Page {
-    /// Moves `position`, which is the server's cursor.
-    pub fn scan(
-        server: &Server,
-        position: &mut u64,
-        effort: usize,
-        filters: &[Vec<u8>],
-    ) -> Result<Self> {
-        let [first, second] = &mut [itoa::Buffer::new(); 2];
-        let mut args = Short::<_>::from_slice(
-            &[first.format(*position), "COUNT", second.format(effort)].map(str::as_bytes),
-        );
-        args.extend(filters.iter().map(Vec::as_slice));
-        let answer = server.require_query(c"SCAN", &args)?;
-        let next = answer.strings().next().and_then(|cursor| btoi::btou(cursor).ok());
-        *position = next.ok_or(SlotError::BadCursor)?;
-        Ok(Self(answer))
-    }
-
-    pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.strings().skip(1)
-    }
 }
 
 async fn serve(request: Request) -> Result<Bytes> {
@@ -160,7 +133,7 @@ pub fn scan(call: &mut Call) -> Result {
         };
         let cursor = if step.cursor.is_finished() { b"0".into() } else { step.cursor.write() };
         match found {
-            Found::Whole(page) => write_cursor(&mut call.reply, &cursor).second_of(&page.0),
+            Found::Whole(page) => page.send_keys(write_cursor(&mut call.reply, &cursor)),
             Found::Flat(keys) => write_reply(&mut call.reply, &cursor, &keys),
         }
         return Ok(());

@@ -2,7 +2,7 @@
 
 use super::SlotError;
 use super::arrivals::Mark;
-use super::scan::Page;
+use super::page::Page;
 use crate::cluster::{self, ClusterError, Request, Service, Topology};
 use crate::host::{Call, Reply, Result, task};
 use crate::structures::slot::{Load, Report, SLOTS, Survey};

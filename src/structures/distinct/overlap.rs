@@ -70,7 +70,6 @@ fn estimate(a: &Counter, b: &Counter) -> Estimate {
         registers
     });
     let (pairs, mask) = (pairs::count(a.as_bytes(), b.as_bytes()), a.mask);
-
     let with_union =
         |&([a, b], count): &([u8; 2], u32)| ([a, b, unite(a, b) & mask].map(usize::from), count);
     let mut counts = [[0; 256]; 3];

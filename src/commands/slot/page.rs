@@ -1,0 +1,39 @@
+//! What one call of the server's `SCAN` gives.
+
+use super::SlotError;
+use crate::host::{Answer, Reply, Result, Server};
+use crate::structures::batch::Short;
+
+pub struct Page(Answer);
+
+impl Page {
+    /// Moves `position`, which is the server's cursor.
+    pub fn scan(
+        server: &Server,
+        position: &mut u64,
+        effort: usize,
+        filters: &[Vec<u8>],
+    ) -> Result<Self> {
+        let [first, second] = &mut [itoa::Buffer::new(); 2];
+        let mut args = Short::<_>::from_slice(
+            &[first.format(*position), "COUNT", second.format(effort)].map(str::as_bytes),
+        );
+        args.extend(filters.iter().map(Vec::as_slice));
+        let answer = server.require_query(c"SCAN", &args)?;
+        let next = answer.strings().next().and_then(|cursor| btoi::btou(cursor).ok());
+        *position = next.ok_or(SlotError::BadCursor)?;
+        Ok(Self(answer))
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.strings().skip(1)
+    }
+
+    pub fn key_count(&self) -> usize {
+        self.0.second_len()
+    }
+
+    pub fn send_keys(&self, reply: &mut Reply) {
+        reply.second_of(&self.0);
+    }
+}
