@@ -53,15 +53,15 @@ enum Token<'a> {
 }
 
 impl Answer {
-    /// The length of the array that is its second element, as in the reply of `SCAN`.
-    pub fn second_len(&self) -> usize {
+    /// The length of an array within the reply, which must have it.
+    pub fn len_at(&self, index: usize) -> usize {
         // SAFETY: the element lives as long as the reply.
-        unsafe { api!(RedisModule_CallReplyLength(self.second())) }
+        unsafe { api!(RedisModule_CallReplyLength(self.element(index))) }
     }
 
-    pub(super) fn second(&self) -> *mut RedisModuleCallReply {
+    pub(super) fn element(&self, index: usize) -> *mut RedisModuleCallReply {
         // SAFETY: the reply is alive.
-        let element = unsafe { api!(RedisModule_CallReplyArrayElement(self.0, 1)) };
+        let element = unsafe { api!(RedisModule_CallReplyArrayElement(self.0, index)) };
         assert!(!element.is_null());
         element
     }

@@ -10,10 +10,11 @@ use crate::structures::stored;
 use redis_module::raw::RedisModuleIO;
 use std::ffi::{CStr, c_longlong};
 
-/// Writes `SBX.LOAD` for a `T`, through an API function that takes a command and a format.
+/// Writes `SBX.LOAD` for a value of a type, through an API function that takes a command and a format.
 macro_rules! write_load {
-    ($function:ident, $target:expr, $key:expr, $flat:expr) => {{
-        let (name, version) = (T::native_type().name.as_ptr(), c_longlong::from(T::VERSION));
+    ($function:ident, $type:ty, $target:expr, $key:expr, $flat:expr) => {{
+        let (name, version) =
+            (<$type>::native_type().name.as_ptr(), c_longlong::from(<$type>::VERSION));
         let (command, format) = (LOAD.name.as_ptr(), c"sclb".as_ptr());
         api!($function(
             $target,
@@ -56,7 +57,7 @@ impl Rewrite<'_> {
     pub fn emit_whole<T: Native>(&mut self, value: &T) {
         let flat = stored::to_flat(value);
         // SAFETY: the handle is alive.
-        unsafe { write_load!(RedisModule_EmitAOF, self.io, self.key, flat) };
+        unsafe { write_load!(RedisModule_EmitAOF, T, self.io, self.key, flat) };
     }
 }
 
@@ -65,7 +66,7 @@ impl Server<'_> {
     /// expiry there is cleared.
     pub fn propagate_value<T: Native>(&self, key: Arg, flat: &[u8]) {
         // SAFETY: the context is alive.
-        unsafe { write_load!(RedisModule_Replicate, self.context, key, flat) };
+        unsafe { write_load!(RedisModule_Replicate, T, self.context, key, flat) };
     }
 }
 

@@ -80,9 +80,9 @@ impl Reply<'_> {
         send!(self, RedisModule_ReplyWithDouble(value));
     }
 
-    /// The second element of another command's reply, as it is.
-    pub fn second_of(&mut self, answer: &Answer) {
-        let element = answer.second();
+    /// An element of another command's reply, as it is.
+    pub fn forward(&mut self, answer: &Answer, index: usize) {
+        let element = answer.element(index);
         send!(self, RedisModule_ReplyWithCallReply(element));
     }
 

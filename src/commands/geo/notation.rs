@@ -49,9 +49,11 @@ impl Unit {
     pub fn reply(self, reply: &mut Reply, metres: f64) {
         // Integers format several times faster than doubles.
         let scaled = (metres / self.metres * 1e4).round_ties_even() as u64;
-        let (mut text, mut rest, mut start) = ([b'.'; 24], scaled, 24);
-        while rest > 0 || start > 18 {
-            start -= 1 + usize::from(start == 20);
+        let (mut text, mut rest) = ([b'.'; 24], scaled);
+        let (mut start, point) = (text.len(), text.len() - 5);
+        // From the last digit on, over the point, and at least to the digit before it.
+        while rest > 0 || start >= point {
+            start -= 1 + usize::from(start == point + 1);
             (text[start], rest) = (b'0' + (rest % 10) as u8, rest / 10);
         }
         reply.bulk(&text[start..]);

@@ -3,7 +3,7 @@
 use super::effects::{conclude, index_with_room, is_timeless};
 use super::error::GeoError;
 use super::notation::{choose, position};
-use crate::host::{Args, Call, Error, Printable, Result, clock};
+use crate::host::{Arg, Args, Call, Error, Printable, Result, clock};
 use crate::structures::batch::Short;
 use crate::structures::geo::record::{MAX_NAME_BYTES, NEVER, Placement, Record};
 use crate::structures::geo::{
@@ -28,7 +28,8 @@ struct AddOptions {
 impl AddOptions {
     fn parse(args: &mut Args, now_ms: u64) -> Result<Self> {
         let (mut condition, mut counts_updates, mut lifetime) = (None, false, None);
-        while args.peek().is_some_and(|word| word.bytes().first() >= Some(&b'A')) {
+        let is_word = |arg: Arg| arg.bytes().first().is_some_and(u8::is_ascii_alphabetic);
+        while args.peek().is_some_and(is_word) {
             if args.accept("NX") {
                 choose(&mut condition, Condition::IfAbsent, "NX and XX")?;
             } else if args.accept("XX") {

@@ -4,6 +4,9 @@ use super::SlotError;
 use crate::host::{Answer, Reply, Result, Server};
 use crate::structures::batch::Short;
 
+/// The keys follow the cursor.
+const KEYS: usize = 1;
+
 pub struct Page(Answer);
 
 impl Page {
@@ -30,10 +33,10 @@ impl Page {
     }
 
     pub fn key_count(&self) -> usize {
-        self.0.second_len()
+        self.0.len_at(KEYS)
     }
 
     pub fn send_keys(&self, reply: &mut Reply) {
-        reply.second_of(&self.0);
+        reply.forward(&self.0, KEYS);
     }
 }

@@ -41,10 +41,11 @@ impl Read for Reversed<'_> {
 
 /// The crate counts bits without vectors, but takes the portable format's word for their number.
 fn container(key: u32, bits: &[u8]) -> RoaringBitmap {
-    const COOKIE: u32 = 12346;
     let count = simd::count_ones(bits) as usize;
     let read = |content: &mut dyn Read| {
-        let header = [COOKIE, 1, key | (count as u32 - 1) << 16, 16].map(u32::to_le_bytes);
+        let (cookie, containers, description, offset) =
+            (12346, 1, key | (count as u32 - 1) << 16, 16);
+        let header = [cookie, containers, description, offset].map(u32::to_le_bytes);
         RoaringBitmap::deserialize_unchecked_from(header.as_flattened().chain(content))
             .expect("this is a whole bitmap")
     };

@@ -1,7 +1,7 @@
 //! A set as RDB fields. Each field takes the server a while, so a few ids go in one; that depends
 //! on the ids, not on the form in which they are held.
 
-use super::set::{MOST_LISTED, has_runs, is_short, suit_a_list};
+use super::set::{MOST_LISTED, has_runs, suit_a_list};
 use super::shards::Shards;
 use super::{Bitmap, Operand, convert, id_in, read_sparse, require_next_shard};
 use crate::structures::batch::Short;
@@ -44,20 +44,20 @@ impl Stored for Bitmap {
     const VERSION: u16 = 2;
 
     fn encode(&self, out: &mut impl Writer) {
-        let set = Operand::Compressed(self);
-        match self {
-            Self::Listed(ids) if is_short(ids) => return write_list(ids, out),
+        let shards = match self {
+            Self::Listed(ids) => return write_list(ids, out),
             Self::Sharded(shards) if are_few(shards) => {
-                return write_list(&set.ids_from(0).collect::<Vec<_>>(), out);
+                return write_list(&Operand::Compressed(self).ids_from(0).collect::<Vec<_>>(), out);
             }
-            _ => out.bytes(&[]),
-        }
-        out.unsigned(set.pieces(0).count() as u64);
+            Self::Sharded(shards) => shards,
+        };
+        out.bytes(&[]);
+        out.unsigned(shards.pieces_from(0).count() as u64);
         let mut portable = Vec::new();
-        for (shard, piece) in set.pieces(0) {
+        for (shard, ids) in shards.pieces_from(0) {
             portable.clear();
-            convert::write_portable(&convert::to_sparse(shard, piece), &mut portable);
-            out.unsigned(shard);
+            convert::write_portable(ids, &mut portable);
+            out.unsigned(*shard);
             out.bytes(&portable);
         }
     }

@@ -10,15 +10,18 @@ use roaring::RoaringBitmap;
 
 pub const MOST_LISTED: usize = 2048;
 
-/// Whether so many ids from `first` to `last` suit a list: 128 cost about what one shard does.
-/// It decides how a set is saved, and so its digest.
+/// So many listed ids cost about what one shard does.
+const LISTED_PER_SHARD: u64 = 128;
+
+/// Whether so many ids from `first` to `last` suit a list. It decides how a set is saved, and so
+/// its digest.
 #[inline]
 pub fn suit_a_list(count: u64, first: u64, last: u64) -> bool {
-    count <= (128 * (1 + shard_of(last) - shard_of(first))).min(MOST_LISTED as u64)
+    count <= (LISTED_PER_SHARD * (1 + shard_of(last) - shard_of(first))).min(MOST_LISTED as u64)
 }
 
 #[inline]
-pub fn is_short(ids: &[u64]) -> bool {
+fn is_short(ids: &[u64]) -> bool {
     ids.first()
         .zip(ids.last())
         .is_none_or(|(&first, &last)| suit_a_list(ids.len() as u64, first, last))
@@ -36,7 +39,7 @@ const BUDGET_STEP: usize = 2 << 20;
 
 #[derive(Debug, Clone)]
 pub enum Bitmap {
-    /// Ascending.
+    /// Ascending, and few enough to [`suit_a_list`].
     Listed(Short<u64, 3>),
     Sharded(Shards),
 }
@@ -50,9 +53,7 @@ impl Default for Bitmap {
 impl Bitmap {
     pub(super) fn of_ascending(ids: &[u64]) -> Self {
         let mut bitmap = Self::Listed(Short::from_slice(ids));
-        if !is_short(ids) {
-            bitmap.shards();
-        }
+        bitmap.tidy();
         bitmap
     }
 
@@ -90,21 +91,20 @@ impl Bitmap {
             list.dedup();
         }
         let added = list.len() - before;
-        if !is_short(list) {
-            self.shards();
-        }
+        self.tidy();
         added
     }
 
     /// Returns how many ids were there.
     pub fn remove(&mut self, ids: &[u64]) -> usize {
-        match self {
-            Self::Listed(list) => ids
-                .iter()
-                .filter(|id| list.binary_search(id).map(|place| list.remove(place)).is_ok())
-                .count(),
-            Self::Sharded(shards) => shards.remove(ids),
-        }
+        let list = match self {
+            Self::Listed(list) => list,
+            Self::Sharded(shards) => return shards.remove(ids),
+        };
+        let remove = |id: &&u64| list.binary_search(id).map(|place| list.remove(place)).is_ok();
+        let removed = ids.iter().filter(remove).count();
+        self.tidy();
+        removed
     }
 
     /// Adds the piece of a shard that has none yet, in its smallest form. Returns its number of ids.
@@ -137,14 +137,22 @@ impl Bitmap {
         let ids = memory::counting(&mut bytes, make)?;
         let count = ids.len();
         // A list would forget the runs, and so be saved differently.
-        let is_listed = matches!(self, Self::Listed(list) if list.len() + count as usize <= MOST_LISTED && count <= 128)
-            && !has_runs(&ids);
-        if is_listed {
+        if matches!(self, Self::Listed(_)) && count <= LISTED_PER_SHARD && !has_runs(&ids) {
             self.insert(&ids.iter().map(|low| id_in(shard, low)).collect::<Short<_>>());
         } else if count > 0 {
             self.shards().push(shard, ids, bytes);
         }
         Ok(count)
+    }
+
+    /// Gives up a list that has become too long, and the spare room of another.
+    #[inline]
+    fn tidy(&mut self) {
+        match self {
+            Self::Listed(list) if !is_short(list) => _ = self.shards(),
+            Self::Listed(list) if 3 * list.len() < 2 * list.capacity() => list.shrink_to_fit(),
+            _ => (),
+        }
     }
 
     /// Gives up the list, if it is one.

@@ -1,15 +1,15 @@
 //! The pieces of a large set, by shard.
 //!
-//! Those of ids that share their high half are in one vector, so most sets have just one. Where its
+//! Those of ids that share their high half are in one list, so most sets have just one. Where its
 //! shards follow each other, as they do unless ids are very sparse, a piece is found without a search.
 
 use super::{SHARD_BITS, shard_of};
 use crate::structures::memory::{self, roomy_capacity};
 use roaring::RoaringBitmap;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 /// Ascending, and not empty. Nor is any piece.
-type Half = Vec<(u64, RoaringBitmap)>;
+type Half = VecDeque<(u64, RoaringBitmap)>;
 
 #[derive(Debug, Default)]
 pub struct Shards {
@@ -24,23 +24,17 @@ fn half_of(shard: u64) -> u32 {
 /// As a binary search.
 #[inline]
 fn position(half: &Half, shard: u64) -> Result<usize, usize> {
-    let guess = half.first().map_or(0, |(first, _)| shard.wrapping_sub(*first) as usize);
+    let guess = half.front().map_or(0, |(first, _)| shard.wrapping_sub(*first) as usize);
     match half.get(guess) {
         Some((found, _)) if *found == shard => Ok(guess),
         _ => half.binary_search_by_key(&shard, |(found, _)| *found),
     }
 }
 
-/// The shard's piece, which the caller must not leave empty.
-#[inline]
-fn piece_to_fill(halves: &mut BTreeMap<u32, Half>, shard: u64) -> &mut RoaringBitmap {
+fn add_piece(halves: &mut BTreeMap<u32, Half>, shard: u64, piece: RoaringBitmap) {
     let half = halves.entry(half_of(shard)).or_default();
-    let place = position(half, shard).unwrap_or_else(|place| {
-        half.reserve_exact(roomy_capacity::<(u64, RoaringBitmap)>(half.len() + 1) - half.len());
-        half.insert(place, (shard, RoaringBitmap::new()));
-        place
-    });
-    &mut half[place].1
+    half.reserve_exact(roomy_capacity::<(u64, RoaringBitmap)>(half.len() + 1) - half.len());
+    half.insert(half.partition_point(|(earlier, _)| *earlier < shard), (shard, piece));
 }
 
 impl Shards {
@@ -56,18 +50,30 @@ impl Shards {
 
     pub fn pieces_from(&self, first: u64) -> impl Iterator<Item = &(u64, RoaringBitmap)> {
         let halves = self.halves.range(half_of(first)..);
-        halves.flat_map(move |(_, half)| &half[half.partition_point(|(shard, _)| *shard < first)..])
+        halves.flat_map(move |(_, half)| {
+            half.range(half.partition_point(|(shard, _)| *shard < first)..)
+        })
     }
 
     /// Gives a shard that has none its piece, which holds `bytes` and is not empty.
     pub fn push(&mut self, shard: u64, piece: RoaringBitmap, bytes: usize) {
         self.bytes += bytes;
-        memory::counting(&mut self.bytes, || *piece_to_fill(&mut self.halves, shard) = piece);
+        memory::counting(&mut self.bytes, || add_piece(&mut self.halves, shard, piece));
     }
 
     /// Returns how many ids were new.
     pub fn insert(&mut self, ids: &[u64]) -> usize {
-        let insert = |&&id: &&u64| piece_to_fill(&mut self.halves, shard_of(id)).insert(id as u32);
+        let insert = |&&id: &&u64| {
+            let shard = shard_of(id);
+            if let Some(half) = self.halves.get_mut(&half_of(shard))
+                && let Ok(place) = position(half, shard)
+            {
+                return half[place].1.insert(id as u32);
+            }
+            // A copy has no room to spare, which matters where each id has a shard to itself.
+            add_piece(&mut self.halves, shard, RoaringBitmap::from([id as u32]).clone());
+            true
+        };
         memory::counting(&mut self.bytes, || ids.iter().filter(insert).count())
     }
 
@@ -80,7 +86,9 @@ impl Shards {
             let removed = half[place].1.remove(id as u32);
             if half[place].1.is_empty() {
                 half.remove(place);
-                half.shrink_to(2 * half.len());
+                if half.len() < half.capacity() / 2 {
+                    half.shrink_to(roomy_capacity::<(u64, RoaringBitmap)>(half.len()));
+                }
                 if half.is_empty() {
                     self.halves.remove(&high);
                 }

@@ -174,10 +174,19 @@ fn a_list_and_shards_of_the_same_ids_are_encoded_alike_through_any_changes() {
 #[test]
 fn a_list_that_loses_its_span_is_encoded_as_shards_are() {
     let (mut listed, sharded) = (compressed((0..200).chain([1 << 40])), compressed(0..200));
-    listed.remove(&[1 << 40]);
     assert!(matches!((&listed, &sharded), (Bitmap::Listed(_), Bitmap::Sharded(_))));
+    listed.remove(&[1 << 40]);
     assert_eq!(to_flat(&listed), to_flat(&sharded));
     assert_eq!(ids_of(&reloaded(&listed)), (0..200).collect());
+}
+
+#[test]
+fn a_list_takes_memory_for_its_ids_and_not_for_those_it_has_seen() {
+    let mut bitmap = Bitmap::default();
+    bitmap.insert(&(0..2000).map(|id| id % 100).collect::<Vec<_>>());
+    assert_eq!(bitmap.heap_bytes(), 896);
+    bitmap.remove(&(2..100).collect::<Vec<_>>());
+    assert_eq!(bitmap.heap_bytes(), 0);
 }
 
 #[test]

@@ -7,6 +7,7 @@
 use super::ledger::Ledger;
 use super::tree::{Entry, Tie, Tree, undated};
 use crate::structures::memory::Defragmenter;
+use std::hint::select_unpredictable;
 use std::{iter, mem};
 
 /// The table grows above this many entries for each bucket, and shrinks below a quarter of it.
@@ -50,10 +51,10 @@ impl Names {
     #[inline]
     fn place(&self, hash: u32) -> (usize, u32) {
         let bits = (2 * self.last + 1).ilog2();
-        let number = hash.reverse_bits() as usize & ((1 << bits) - 1);
-        let highest = (1 << bits) / 2;
-        let is_split = number | highest <= self.last;
-        (number & !(highest * usize::from(!is_split)), bits - u32::from(!is_split))
+        let (number, newest_bit) = (hash.reverse_bits() as usize % (1 << bits), (1 << bits) / 2);
+        // Until the bucket with that bit exists, the one without has the hashes of both.
+        let is_split = number | newest_bit <= self.last;
+        select_unpredictable(is_split, (number, bits), (number & !newest_bit, bits.wrapping_sub(1)))
     }
 
     /// The last hash in the bucket of `hash`.
@@ -63,10 +64,10 @@ impl Names {
 
     #[inline]
     pub fn bucket(&self, hash: u32) -> &Tree<u32> {
-        self.place(hash)
-            .0
-            .checked_sub(1)
-            .map_or(&self.first, |at| &self.pages[at / PAGE][at % PAGE])
+        match self.place(hash).0 {
+            0 => &self.first,
+            number => &self.pages[page_of(number)][slot_of(number)],
+        }
     }
 
     #[inline]
@@ -76,7 +77,10 @@ impl Names {
 
     #[inline]
     fn numbered(&mut self, number: usize) -> &mut Tree<u32> {
-        number.checked_sub(1).map_or(&mut self.first, |at| &mut self.pages[at / PAGE][at % PAGE])
+        match number {
+            0 => &mut self.first,
+            _ => &mut self.pages[page_of(number)][slot_of(number)],
+        }
     }
 
     pub fn insert(&mut self, entry: Entry<u32>, tie: impl Tie, ledger: &mut Ledger) {
@@ -109,8 +113,7 @@ impl Names {
 
     /// Undoes the last growth.
     fn shrink(&mut self, ledger: &mut Ledger) {
-        let (lower, (page, slot)) =
-            (sibling(self.last), ((self.last - 1) / PAGE, (self.last - 1) % PAGE));
+        let (lower, (page, slot)) = (sibling(self.last), (page_of(self.last), slot_of(self.last)));
         let moving = ledger.remove(&mut self.pages[page], slot).into_entries(ledger);
         if slot == 0 {
             ledger.remove(&mut self.pages, page);
@@ -123,12 +126,12 @@ impl Names {
     }
 
     fn push(&mut self, bucket: Tree<u32>, ledger: &mut Ledger) {
-        let (page, slot) = (self.last / PAGE, self.last % PAGE);
+        self.last += 1;
+        let (page, slot) = (page_of(self.last), slot_of(self.last));
         if slot == 0 {
             ledger.insert(&mut self.pages, page, Vec::new());
         }
         ledger.insert(&mut self.pages[page], slot, bucket);
-        self.last += 1;
     }
 
     /// The entries in order, from the first whose hash is at least `first`.
@@ -149,6 +152,14 @@ impl Names {
         let buckets = self.pages.iter_mut().flatten().chain([&mut self.first]);
         buckets.for_each(|bucket| bucket.defragment(defragmenter));
     }
+}
+
+fn page_of(number: usize) -> usize {
+    (number - 1) / PAGE
+}
+
+fn slot_of(number: usize) -> usize {
+    (number - 1) % PAGE
 }
 
 /// The bucket that this one was split from.
