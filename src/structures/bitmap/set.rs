@@ -68,7 +68,12 @@ impl Bitmap {
     pub fn reserve(&self, ids: &[u64], budget: &dyn Budget) -> Result<(), OutOfMemory> {
         const NEW_CONTAINER_BYTES: usize = 256;
         let containers = ids.chunk_by(|left, right| left >> 16 == right >> 16).count();
-        budget.admit(self.heap_bytes(), 4 * ids.len() + NEW_CONTAINER_BYTES * containers)
+        let unlisted = match self {
+            Self::Listed(list) if list.len() + ids.len() > MOST_LISTED => list.len(),
+            _ => 0,
+        };
+        budget
+            .admit(self.heap_bytes(), 4 * ids.len() + NEW_CONTAINER_BYTES * (containers + unlisted))
     }
 
     /// Returns how many ids were new. Ascending ids go in fastest.

@@ -1,5 +1,5 @@
 use super::*;
-use crate::structures::memory::Unlimited;
+use crate::structures::memory::{AtMost, Unlimited};
 use crate::structures::simd::assert_levels_agree;
 use crate::structures::stored::{Stored, check_codec, from_flat, to_flat};
 use std::collections::BTreeSet;
@@ -187,6 +187,13 @@ fn a_list_takes_memory_for_its_ids_and_not_for_those_it_has_seen() {
     assert_eq!(bitmap.heap_bytes(), 896);
     bitmap.remove(&(2..100).collect::<Vec<_>>());
     assert_eq!(bitmap.heap_bytes(), 0);
+}
+
+#[test]
+fn the_id_that_ends_a_list_asks_for_the_memory_of_them_all() {
+    let far_apart = |count: u64| compressed((0..count).map(|id| id << 40));
+    assert!(far_apart(2047).reserve(&[1], &AtMost(100_000)).is_ok());
+    assert!(far_apart(2048).reserve(&[1], &AtMost(100_000)).is_err());
 }
 
 #[test]

@@ -39,15 +39,16 @@ impl Builder {
                 return Ok(Index::Listed(list));
             }
         }
-        let by_name = sorted(&members, |id| Some(hash(members.name(id))), |id| members.name(id));
+        let names = sorted(&members, |id| Some(hash(members.name(id))), |id| members.name(id));
         let are_namesakes = |[left, right]: &[Entry<u32>; 2]| {
             left.key == right.key && members.name(left.id) == members.name(right.id)
         };
-        require(!by_name.array_windows().any(are_namesakes), "a member is there twice")?;
+        require(!names.array_windows().any(are_namesakes), "a member is there twice")?;
         let (cell, deadline) = (|id| members.placement(id).cell.0, |id| members.deadline(id));
         let lifetime = |id| Some(deadline(id)).filter(|&deadline| deadline != NEVER);
         let mut ledger = Ledger::default();
-        let by_name = Names::from_sorted(&{ by_name }, &mut ledger);
+        let by_name = Names::from_sorted(&names, &mut ledger);
+        drop(names);
         let by_cell = Tree::from_sorted(
             &sorted(&members, |id| Some(cell(id)), |id| members.name(id)),
             deadline,
