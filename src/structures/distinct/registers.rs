@@ -10,7 +10,8 @@
 
 use super::histogram::Histogram;
 use crate::structures::simd;
-use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u8x16, u8x64};
 
 const HISTORY: u8 = 0b11;
 
@@ -44,6 +45,14 @@ pub fn unite(a: u8, b: u8) -> u8 {
         if (high | HISTORY) - (low | HISTORY) == ranks << 2 { history } else { 0 }
     };
     high | if_ranks_apart(0, low) | if_ranks_apart(1, 2 | low >> 1 & 1) | if_ranks_apart(2, 1)
+}
+
+/// As [`unite`], in half the steps. What the higher one gains follows from `(high | 3) - low`.
+#[inline(always)]
+fn unite_by_table<S: Simd>(simd: S, a: u8x64<S>, b: u8x64<S>) -> u8x64<S> {
+    let (high, low) = (a.max(b), a.min(b));
+    let gains = u8x16::from_fn(simd, |gap| unite(16, (16 | HISTORY) - gap as u8) & HISTORY);
+    high | u8x64::block_splat(gains).swizzle_dyn_within_blocks(((high | HISTORY) - low).min(15))
 }
 
 impl Registers {
@@ -101,8 +110,18 @@ impl Registers {
 
     /// Takes in registers of the same precision. History survives only if both have it.
     pub fn absorb(&mut self, other: &Self) {
-        let pairs = self.bytes.iter_mut().zip(&other.bytes);
-        dispatch!(simd::level(), _ => pairs.for_each(|(mine, &theirs)| *mine = unite(*mine, theirs)));
+        dispatch!(simd::level(), simd => {
+            if simd::shuffles_bytes(simd) {
+                let pairs = self.bytes.as_chunks_mut().0.iter_mut().zip(other.bytes.as_chunks().0);
+                for (mine, theirs) in pairs {
+                    let [a, b] = [&*mine, theirs].map(|line| u8x64::load_array_ref(simd, line));
+                    unite_by_table(simd, a, b).store_array(mine);
+                }
+            } else {
+                let pairs = self.bytes.iter_mut().zip(&other.bytes);
+                pairs.for_each(|(mine, &theirs)| *mine = unite(*mine, theirs));
+            }
+        });
         if !(self.has_history() && other.has_history()) {
             self.forget_history();
         }

@@ -6,7 +6,7 @@ mod positions;
 pub use count::{count_ones, count_ones_of, count_values};
 pub use positions::{AT_ONCE, WINDOW_BYTES, positions, positions_of_ones};
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// The level to dispatch to.
@@ -17,6 +17,16 @@ pub fn level() -> Level {
         return forced;
     }
     Level::new()
+}
+
+/// Whether a vector can look bytes up in a table. The crate would otherwise do it one by one.
+#[inline(always)]
+pub fn shuffles_bytes(simd: impl Simd) -> bool {
+    match simd.level() {
+        #[cfg(target_arch = "x86_64")]
+        Level::Sse2(_) => false,
+        _ => true,
+    }
 }
 
 pub fn name() -> &'static str {
