@@ -1,5 +1,5 @@
-//! A small value's fields folded into one, as the server takes about as long for each field as for a
-//! whole stock key. Unsigned numbers and lengths are in LEB128, and doubles take 8 bytes.
+//! A small value's fields folded into one, as the server makes several calls to save or load each.
+//! Unsigned numbers and lengths are in LEB128, and doubles take 8 bytes.
 //!
 //! A larger value has an empty field in that place, and its own fields after it.
 

@@ -70,12 +70,19 @@ pub fn zeroed_arrays(
 ) -> Result<Vec<Vec<u8>>, OutOfMemory> {
     budget.admit(0, lengths.clone().fold(0, usize::saturating_add))?;
     let array = |bytes| {
-        let mut array = zeroed(if bytes < 1 << 20 { 0 } else { bytes }, 0, &Unlimited)?;
-        array.try_reserve_exact(bytes - array.len()).or(Err(OutOfMemory { bytes }))?;
+        let mut array = to_fill(bytes, bytes >= 1 << 20)?;
         array.resize(bytes, 0);
         Ok(array)
     };
     lengths.map(array).collect()
+}
+
+/// Room for `bytes`: zeros on untouched pages, or else an empty vector, for which memory that was
+/// used before will do.
+pub fn to_fill(bytes: usize, is_untouched: bool) -> Result<Vec<u8>, OutOfMemory> {
+    let mut array = zeroed(if is_untouched { bytes } else { 0 }, 0, &Unlimited)?;
+    array.try_reserve_exact(bytes - array.len()).or(Err(OutOfMemory { bytes }))?;
+    Ok(array)
 }
 
 /// The bytes that jemalloc, the servers' allocator, sets aside for a request: it has a size

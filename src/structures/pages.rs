@@ -1,7 +1,7 @@
 //! A large array comes from the kernel untouched, and takes memory only for the pages that are
 //! written. Reading such a page first, as any ordinary update does, costs a second page fault.
 
-use super::memory::{self, OutOfMemory, Unlimited};
+use super::memory::{self, OutOfMemory};
 use super::simd::claim_page;
 
 pub const PAGE_BYTES: usize = 4096;
@@ -31,9 +31,7 @@ pub struct Builder {
 impl Builder {
     /// Only a sparse array asks for untouched pages, as memory that was used before is quicker.
     pub fn new(bytes: usize, is_sparse: bool) -> Result<Self, OutOfMemory> {
-        let mut array = memory::zeroed(if is_sparse { bytes } else { 0 }, 0, &Unlimited)?;
-        array.try_reserve_exact(bytes - array.len()).or(Err(OutOfMemory { bytes }))?;
-        Ok(Self { array, written: 0 })
+        Ok(Self { array: memory::to_fill(bytes, is_sparse)?, written: 0 })
     }
 
     pub fn append(&mut self, bytes: &[u8]) {

@@ -3,6 +3,7 @@
 use super::error::GeoError;
 use crate::host::{Arg, Args, Reply, Result};
 use crate::structures::geo::Position;
+use arrayvec::ArrayString;
 use std::mem::discriminant;
 
 #[inline]
@@ -49,14 +50,11 @@ impl Unit {
     pub fn reply(self, reply: &mut Reply, metres: f64) {
         // Integers format several times faster than doubles.
         let scaled = (metres / self.metres * 1e4).round_ties_even() as u64;
-        let (mut text, mut rest) = ([b'.'; 24], scaled);
-        let (mut start, point) = (text.len(), text.len() - 5);
-        // From the last digit on, over the point, and at least to the digit before it.
-        while rest > 0 || start >= point {
-            start -= 1 + usize::from(start == point + 1);
-            (text[start], rest) = (b'0' + (rest % 10) as u8, rest / 10);
-        }
-        reply.bulk(&text[start..]);
+        let (mut text, mut digits) = (ArrayString::<24>::new(), itoa::Buffer::new());
+        text.push_str(digits.format(scaled / 10_000));
+        text.push('.');
+        text.push_str(&digits.format(10_000 + scaled % 10_000)[1..]);
+        reply.bulk(text.as_bytes());
     }
 }
 

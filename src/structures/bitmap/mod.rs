@@ -35,6 +35,11 @@ fn shard_of(id: u64) -> u64 {
     id >> SHARD_BITS
 }
 
+/// The high 32 bits of a shard's ids.
+fn half_of(shard: u64) -> u32 {
+    (shard >> (32 - SHARD_BITS)) as u32
+}
+
 /// The id in `shard` that has these low 32 bits.
 fn id_in(shard: u64, low: u32) -> u64 {
     shard << SHARD_BITS | u64::from(low)

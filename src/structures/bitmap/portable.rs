@@ -1,6 +1,8 @@
 //! Whole sets in other programs' formats.
 
-use super::{Bitmap, Operand, Piece, SHARD_BITS, SHARD_BYTES, convert, shard_of, shard_start};
+use super::{
+    Bitmap, Operand, Piece, SHARD_BITS, SHARD_BYTES, convert, half_of, shard_of, shard_start,
+};
 use crate::structures::memory::{self, Budget, OutOfMemory};
 use crate::structures::stored::{Reader, take};
 use roaring::RoaringBitmap;
@@ -42,7 +44,7 @@ impl Operand<'_> {
         for (shard, piece) in self.pieces(0) {
             let ids = convert::to_sparse(shard, piece);
             if !ids.is_empty() {
-                *halves.entry((shard >> (32 - SHARD_BITS)) as u32).or_default() |= &*ids;
+                *halves.entry(half_of(shard)).or_default() |= &*ids;
             }
         }
         let mut blob = Vec::with_capacity(

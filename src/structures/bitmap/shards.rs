@@ -3,7 +3,7 @@
 //! Those of ids that share their high half are in one list, so most sets have just one. Where its
 //! shards follow each other, as they do unless ids are very sparse, a piece is found without a search.
 
-use super::{SHARD_BITS, shard_of};
+use super::{half_of, shard_of};
 use crate::structures::memory::{self, roomy_capacity};
 use roaring::RoaringBitmap;
 use std::collections::{BTreeMap, VecDeque};
@@ -15,10 +15,6 @@ type Half = VecDeque<(u64, RoaringBitmap)>;
 pub struct Shards {
     halves: BTreeMap<u32, Half>,
     pub(super) bytes: usize,
-}
-
-fn half_of(shard: u64) -> u32 {
-    (shard >> (32 - SHARD_BITS)) as u32
 }
 
 /// As a binary search.

@@ -133,7 +133,7 @@ impl Search<'_> {
                 let is_near =
                     |Entry { key, .. }| Run { first: key, last: key }.meets(self.region.corners);
                 let near =
-                    entries.iter().rfold(0, |near, &entry| 2 * near + u64::from(is_near(entry)));
+                    batch::select(batch::first(entries.len()), |index| is_near(entries[index]));
                 for entry in batch::members(near).map(|index| &entries[index]) {
                     if let Some(rank) = self.rank(Cell(entry.key), overlap) {
                         self.offer(rank, *entry);
