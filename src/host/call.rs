@@ -1,6 +1,7 @@
 //! Carries each call from the server to its handler.
 
 use super::Db;
+use super::memory::GRANTED_BYTES;
 use super::panic::guard;
 use super::{Args, Command, Error, OK, Reply, Server};
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
@@ -30,11 +31,15 @@ const ENTRIES: &[Entry] = {
     BY_SIXTEEN.as_flattened()
 };
 
-static ROWS: [OnceLock<&Command>; ENTRIES.len()] = [const { OnceLock::new() }; ENTRIES.len()];
+/// Each command, and the memory that it is granted.
+static ROWS: [OnceLock<(&Command, usize)>; ENTRIES.len()] =
+    [const { OnceLock::new() }; ENTRIES.len()];
 
 /// An entry point that from now on runs `command`.
 pub(super) fn entry_for(command: &'static Command) -> Entry {
-    ENTRIES[ROWS.iter().position(|row| row.set(command).is_ok()).expect("too many commands")]
+    let denies_oom = command.flags.to_string_lossy().contains("deny-oom");
+    let row = (command, if denies_oom { GRANTED_BYTES } else { 0 });
+    ENTRIES[ROWS.iter().position(|place| place.set(row).is_ok()).expect("too many commands")]
 }
 
 unsafe extern "C" fn enter<const ROW: usize>(
@@ -63,7 +68,8 @@ unsafe fn run(
         }
     };
     let outcome = guard(|| {
-        let command = ROWS[row].get().expect("only registered rows are called");
+        let &(command, granted_bytes) = ROWS[row].get().expect("only registered rows are called");
+        call.server.granted_bytes.set(granted_bytes);
         if command.counts_keys() {
             // SAFETY: the context and the arguments outlive this callback.
             if unsafe { report_keys(context, command, Args::from_raw(argv, argc)) } {

@@ -11,8 +11,15 @@ use std::ptr::null_mut;
 /// figures cost an `INFO` call.
 const SMALL_BYTES: usize = 256 << 10;
 
+/// What a `deny-oom` command may take unasked, as the server has just found that it is not full.
+pub(super) const GRANTED_BYTES: usize = 4096;
+
 impl Budget for Server<'_> {
     fn admit(&self, held: usize, extra: usize) -> Result<(), OutOfMemory> {
+        if extra < self.granted_bytes.get() {
+            self.granted_bytes.update(|bytes| bytes - extra);
+            return Ok(());
+        }
         let fits = self.is_replaying() || self.has_room(held, extra);
         if fits { Ok(()) } else { Err(OutOfMemory { bytes: extra }) }
     }
