@@ -5,13 +5,21 @@ use crate::structures::batch::{self, Answers, BATCH};
 use crate::structures::simd::{self, WINDOW_BYTES};
 use arrayvec::ArrayVec;
 use bitvec::prelude::{BitVec, Msb0};
-use memchr::{memchr, memchr_iter};
+use memchr::memchr;
+use std::cell::Cell;
 use std::convert::Infallible;
 
 pub enum Items<'a> {
     Listed(Args<'a>),
-    Lines(&'a [u8]),
-    Packed { width: usize, blob: &'a [u8] },
+    /// Blank lines are noticed as the items are visited.
+    Lines {
+        text: &'a [u8],
+        has_blanks: Cell<bool>,
+    },
+    Packed {
+        width: usize,
+        blob: &'a [u8],
+    },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -69,7 +77,7 @@ impl<'a> Items<'a> {
         if memchr(b'\n', text).is_none() && text.trim_ascii_end().contains(&b'\r') {
             return Err(ItemsError::CarriageReturns);
         }
-        Ok(Self::Lines(text))
+        Ok(Self::Lines { text, has_blanks: Cell::new(false) })
     }
 
     /// Passes the items to `visit` in order, a batch at a time, until it fails.
@@ -80,13 +88,14 @@ impl<'a> Items<'a> {
     ) -> Result<(), E> {
         match *self {
             Self::Listed(ref args) => batch::try_for_each(args.bytes(), visit),
-            Self::Lines(text) => {
+            Self::Lines { text, ref has_blanks } => {
                 let mut batch = ArrayVec::<_, BATCH>::new();
                 try_for_each_line(
                     text,
                     #[inline(always)]
                     |line| {
                         if line.is_empty() {
+                            has_blanks.set(true);
                             Ok(())
                         } else {
                             batch::push(&mut batch, line, &mut visit)
@@ -107,7 +116,7 @@ impl<'a> Items<'a> {
         });
     }
 
-    /// Replies with an answer for each item: an array of booleans, or for a blob one bit for
+    /// Replies with an answer for each item that was visited: an array of booleans, or for a blob one bit for
     /// each of its lines or items, in `GETBIT` order.
     pub fn reply(&self, answers: &Answers, reply: &mut Reply) {
         match *self {
@@ -115,7 +124,7 @@ impl<'a> Items<'a> {
                 reply.array(answers.len());
                 answers.iter().for_each(|answer| reply.boolean(answer));
             }
-            Self::Lines(text) if line_count(text) != answers.len() => {
+            Self::Lines { text, ref has_blanks } if has_blanks.get() => {
                 let (mut answers, mut bits) = (answers.iter(), BitVec::<u8, Msb0>::new());
                 let Ok(()) = try_for_each_line(text, |line| {
                     bits.push(!line.is_empty() && answers.next() == Some(true));
@@ -124,17 +133,9 @@ impl<'a> Items<'a> {
                 bits.set_uninitialized(false);
                 reply.bulk(bits.as_raw_slice());
             }
-            Self::Lines(_) | Self::Packed { .. } => reply.bulk(answers.as_bytes()),
+            Self::Lines { .. } | Self::Packed { .. } => reply.bulk(answers.as_bytes()),
         }
     }
-}
-
-fn is_unterminated(text: &[u8]) -> bool {
-    text.last().is_some_and(|&byte| byte != b'\n')
-}
-
-fn line_count(text: &[u8]) -> usize {
-    memchr_iter(b'\n', text).count() + usize::from(is_unterminated(text))
 }
 
 /// Visits each line without a byte-order mark or the white space at its end, blank ones included.
