@@ -59,6 +59,15 @@ impl<'k> KeyMut<'k> {
         Ok(())
     }
 
+    /// As [`Self::set`], and quicker where a `T` can be overwritten in place.
+    pub fn overwrite<T: Native>(&mut self, value: T) -> Result {
+        match self.expiry().is_none().then(|| self.holding_mut()).flatten() {
+            Some(old) => *old = value,
+            None => self.set(value)?,
+        }
+        Ok(())
+    }
+
     /// Replaces whatever the key holds, and keeps its expiry.
     pub fn replace<T: Native>(&mut self, value: T) -> Result {
         let expiry = self.expiry();

@@ -69,7 +69,7 @@ impl<T: Native> TypeOf<T> {
             version: T::VERSION + if T::IS_FOLDED { FOLDED } else { 0 },
             methods: methods::<T>,
             measure: memory_usage::<T>,
-            load_flat: |key, flat, version| key.set(stored::from_flat::<T>(flat, version)?),
+            load_flat: |key, flat, version| key.overwrite(stored::from_flat::<T>(flat, version)?),
             handle: AtomicPtr::new(null_mut()),
             values: Total::new(),
             bytes: Total::new(),

@@ -108,10 +108,7 @@ pub fn merge(call: &mut Call) -> Result {
     };
     if let Some(union) = union {
         let mut key = call.db.write(destination);
-        match key.expiry().is_none().then(|| key.holding_mut()).flatten() {
-            Some(old) => *old = union,
-            None => key.set(union)?,
-        }
+        key.overwrite(union)?;
         key.commit_verbatim(c"tdigest.merge");
     }
     call.reply.ok();
