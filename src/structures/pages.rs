@@ -47,6 +47,18 @@ impl Builder {
         self.written += bytes.len();
     }
 
+    /// Appends what `extend` appends to a vector, if possible without a copy.
+    pub fn append_with(&mut self, extend: impl FnOnce(&mut Vec<u8>)) {
+        if self.array.len() == self.written {
+            extend(&mut self.array);
+            self.written = self.array.len();
+        } else {
+            let mut bytes = Vec::new();
+            extend(&mut bytes);
+            self.append(&bytes);
+        }
+    }
+
     pub fn finish(self) -> Vec<u8> {
         self.array
     }

@@ -386,6 +386,9 @@ fn a_union_holds_both_and_estimates_its_size() {
         assert_eq!(hits(&union, 0..9000, 0), 9000);
         assert!(total_items(&union.layers).abs_diff(9000) < 150);
 
+        assert_eq!(b.union(&[&a], &Unlimited).as_ref(), Ok(&union));
+        assert_eq!(a.union(&[&union, &b], &Unlimited).as_ref(), Ok(&union));
+
         let full = filled(plan, 0..10_000);
         assert_eq!(full.union(&[&full, &a, &new(plan)], &Unlimited).as_ref(), Ok(&full));
         assert_eq!(
