@@ -3,17 +3,18 @@
 
 use super::model::{CERTAIN, Model};
 use super::registers::{Registers, highest_rank, of_rank};
-use crate::structures::batch::members;
+use crate::structures::batch::{BATCH, Subset, members};
 use crate::structures::simd;
-use arrayvec::ArrayVec;
 use libm::{expm1, ldexp, sqrt};
 
 /// How many registers have each value.
 pub struct Histogram {
     model: Model,
     counts: [u32; 256],
-    /// The values that occur.
-    values: ArrayVec<u8, 256>,
+    /// The values that occur, a bit each.
+    values: [Subset; 4],
+    /// That a new item changes some register.
+    pub chance_of_change: u128,
 }
 
 impl Histogram {
@@ -22,22 +23,21 @@ impl Histogram {
     }
 
     pub fn new(model: Model, counts: [u32; 256]) -> Self {
-        let mut values = ArrayVec::new();
-        for (first, counts) in (0..=u8::MAX).step_by(16).zip(counts.as_chunks::<16>().0) {
-            if *counts != [0; 16] {
-                values.extend(
-                    (first..=first + 15)
-                        .zip(counts)
-                        .filter(|(_, count)| **count > 0)
-                        .map(|(value, _)| value),
-                );
-            }
-        }
-        Self { model, counts, values }
+        let occurring = |counts: &[u32; BATCH]| {
+            counts.iter().rfold(0, |values, &count| values << 1 | Subset::from(count > 0))
+        };
+        let values = std::array::from_fn(|part| occurring(&counts.as_chunks().0[part]));
+        let mut histogram = Self { model, counts, values, chance_of_change: 0 };
+        let chance =
+            |(register, count)| u128::from(model.chance_of_change(register)) * u128::from(count);
+        histogram.chance_of_change = histogram.entries().map(chance).sum();
+        histogram
     }
 
     fn entries(&self) -> impl Iterator<Item = (u8, u32)> {
-        self.values.iter().map(|&value| (value, self.counts[usize::from(value)]))
+        let values = (0..4)
+            .flat_map(|part| members(self.values[part]).map(move |value| BATCH * part + value));
+        values.map(|value| (value as u8, self.counts[value]))
     }
 
     /// Whether items could have made every value.
@@ -55,17 +55,9 @@ impl Histogram {
         })
     }
 
-    pub fn chance_of_change(&self) -> u128 {
-        self.entries()
-            .map(|(register, count)| {
-                u128::from(self.model.chance_of_change(register)) * u128::from(count)
-            })
-            .sum()
-    }
-
     /// How many new items it takes, on average, to change a register.
     pub fn items_per_change(&self) -> f64 {
-        CERTAIN / self.chance_of_change().max(1) as f64
+        CERTAIN / self.chance_of_change.max(1) as f64
     }
 
     /// The best estimate from the registers alone.
@@ -81,10 +73,10 @@ impl Histogram {
     pub fn most_likely(&self) -> f64 {
         // The two highest ranks are equally likely, and so count as one.
         let (mut seen, rarest) = ([0_u32; 64], usize::from(self.model.max_rank() - 1));
-        for (register, count) in self.entries() {
+        self.entries().for_each(|(register, count)| {
             members(self.model.seen_ranks(register))
                 .for_each(|rank| seen[rank.min(rarest)] += count);
-        }
+        });
         let Some(highest) = seen.iter().rposition(|&count| count > 0) else { return 0.0 };
         let (seen, unseen) = (&seen[1..=highest], 1.0 / self.items_per_change());
         let share = self.model.expected(1.0, self.model.chance_of(highest as u8) as f64);

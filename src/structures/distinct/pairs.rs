@@ -6,16 +6,10 @@ use fearless_simd::dispatch;
 /// The registers that a precision has at least.
 const BLOCK: usize = 1 << *super::PRECISIONS.start();
 
-/// The least value, and how many there are from it to the greatest.
-fn span(bytes: &[u8]) -> (u8, u16) {
-    let widen = |(least, most): (u8, u8), &byte: &u8| (least.min(byte), most.max(byte));
-    let (least, most) = dispatch!(simd::level(), _ => bytes.iter().fold((u8::MAX, 0), widen));
-    (least, u16::from(most - least) + 1)
-}
-
 /// Each pair of values that stand in the same place, and in how many places they do.
 pub fn count(a: &[u8], b: &[u8]) -> Vec<([u8; 2], u32)> {
-    let [(least_a, rows), (least_b, columns)] = [a, b].map(span);
+    let [(least_a, rows), (least_b, columns)] =
+        [a, b].map(simd::span).map(|span| (*span.start(), span.len() as u16));
     let mut table = vec![0_u32; usize::from(rows) * usize::from(columns)];
     for (a, b) in a.as_chunks::<BLOCK>().0.iter().zip(b.as_chunks::<BLOCK>().0) {
         let place = |at: usize| u16::from(a[at] - least_a) * columns + u16::from(b[at] - least_b);

@@ -14,7 +14,7 @@ pub struct Running {
 
 impl Running {
     pub fn new(histogram: &Histogram, estimate: f64) -> Self {
-        Self { estimate, chance_of_change: histogram.chance_of_change() as u64 }
+        Self { estimate, chance_of_change: histogram.chance_of_change as u64 }
     }
 
     pub fn record(&mut self, registers: &Registers, (before, after): Change) {

@@ -1,9 +1,9 @@
-//! Counting bits and bytes by Harley and Seal's method: vectors are added up bit by bit as in a
+//! Counting bits by Harley and Seal's method: vectors are added up bit by bit as in a
 //! circuit, so that only the carry out of every eight needs counting.
 
 use super::level;
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, u8x16, u8x64, u64x8};
+use fearless_simd::{dispatch, u8x64, u64x8};
 
 type Line = [u8; 64];
 
@@ -75,66 +75,6 @@ pub fn count_ones_of(a: &[u8], b: &[u8], join: impl Fn(u8, u8) -> u8 + Copy) -> 
     })
 }
 
-/// How often each value occurs. The length must be a multiple of 512, and the time grows with the
-/// span of the values.
-pub fn count_values(bytes: &[u8]) -> [u32; 256] {
-    dispatch!(level(), simd => count_values_with(simd, bytes))
-}
-
-#[inline(always)]
-fn count_values_with<S: Simd>(simd: S, bytes: &[u8]) -> [u32; 256] {
-    // Narrower vectors take longer than this.
-    if S::u8s::LEN < 64 {
-        return count_values_one_by_one(bytes);
-    }
-    let (least, most) =
-        bytes.iter().fold((u8::MAX, 0), |(least, most), &byte| (least.min(byte), most.max(byte)));
-    let bit_for = u8x64::block_splat(u8x16::load_array(
-        simd,
-        [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0],
-    ));
-    let mut counts = [0; 256];
-    // Each pass turns eight values into the eight bits of a byte. It covers few enough lines for a
-    // byte to hold how many of them had a value in one place.
-    for part in bytes.chunks(128 * 64) {
-        for pass in least / 8..=most / 8 {
-            let mut sums = [u64x8::splat(simd, 0); 8];
-            Adder::sum(
-                simd,
-                groups(part).0.iter(),
-                #[inline(always)]
-                |group, line| {
-                    bit_for.swizzle_dyn_within_blocks(
-                        (u8x64::load_array_ref(simd, &group[line]) - 8 * pass).min(8),
-                    )
-                },
-                #[inline(always)]
-                |bits, digit| {
-                    for (bit, sum) in (0..).zip(&mut sums) {
-                        *sum +=
-                            ((bits.bitcast::<u64x8<S>>() >> bit) & 0x0101_0101_0101_0101) << digit;
-                    }
-                },
-            );
-            for (count, sum) in counts[8 * usize::from(pass)..].iter_mut().zip(sums) {
-                *count +=
-                    sum.bitcast::<u8x64<S>>().to_array().into_iter().map(u32::from).sum::<u32>();
-            }
-        }
-    }
-    counts
-}
-
-fn count_values_one_by_one(bytes: &[u8]) -> [u32; 256] {
-    // Neighbours are often equal; separate tables keep their increments from queueing up. The
-    // padding keeps the CPU from confusing addresses that are 4 KiB apart.
-    let mut tables = [[0; 256 + 16]; 8];
-    for word in bytes.as_chunks::<8>().0 {
-        tables.iter_mut().zip(word).for_each(|(table, &byte)| table[usize::from(byte)] += 1);
-    }
-    std::array::from_fn(|value| tables.iter().map(|table| table[value]).sum())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -143,16 +83,10 @@ mod tests {
     #[test]
     fn counts_equal_those_made_one_at_a_time() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (len, values) in
-            [(0, 0..=0), (512, 255..=255), (1024, 0..=255), (1 << 18, 7..=40), (1537, 0..=255)]
-        {
-            let bytes: Vec<_> = (0..len).map(|_| random.u8(values.clone())).collect();
+        for len in [0, 511, 512, 1537, 1 << 18] {
+            let bytes: Vec<_> = (0..len).map(|_| random.u8(..)).collect();
             let ones: u32 = bytes.iter().map(|byte| byte.count_ones()).sum();
-            let (whole, mut counts) = (&bytes[..len / 512 * 512], [0; 256]);
-            whole.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
-            assert_levels_agree(|| {
-                assert_eq!((count_ones(&bytes), count_values(whole)), (ones.into(), counts))
-            });
+            assert_levels_agree(|| assert_eq!(count_ones(&bytes), u64::from(ones)));
         }
     }
 }

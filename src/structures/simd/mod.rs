@@ -2,9 +2,11 @@
 
 mod count;
 mod positions;
+mod values;
 
-pub use count::{count_ones, count_ones_of, count_values};
+pub use count::{count_ones, count_ones_of};
 pub use positions::{AT_ONCE, WINDOW_BYTES, positions, positions_of_ones};
+pub use values::{count_values, span};
 
 use fearless_simd::{Level, Simd};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
