@@ -75,14 +75,13 @@ impl Decay {
         libm::pow(self.base, count.into())
     }
 
-    /// The cell after one occurrence. An item tends to hold all its cells or none, but what becomes
-    /// of a stranger's is too mixed to branch on.
+    /// The cell after one occurrence. The outcomes are too mixed to branch on. Only a stranger uses
+    /// up a draw.
     #[inline(always)]
     pub fn meet_one(&self, cell: Cell, fingerprint: u32, draws: &mut Draws) -> Cell {
-        if cell.fingerprint == fingerprint {
-            return Cell { count: cell.count.saturating_add(1), ..cell };
-        }
+        let (is_own, unused) = (cell.fingerprint == fingerprint, draws.0);
         let draw = (draws.next() >> 33) as u32;
+        draws.0 = select_unpredictable(is_own, unused, draws.0);
         let mut decays = draw < self.chances[(cell.count as usize).min(TABULATED - 1)];
         if draw < self.chances[TABULATED - 1] {
             std::hint::cold_path();
@@ -90,9 +89,10 @@ impl Decay {
                 || f64::from(draw) < self.chance(cell.count) * CERTAIN;
         }
         let keeps = cell.count > u32::from(decays);
+        let worn = select_unpredictable(keeps, cell.count.wrapping_sub(decays.into()), 1);
         Cell {
             fingerprint: select_unpredictable(keeps, cell.fingerprint, fingerprint),
-            count: select_unpredictable(keeps, cell.count.wrapping_sub(decays.into()), 1),
+            count: select_unpredictable(is_own, cell.count.saturating_add(1), worn),
         }
     }
 
