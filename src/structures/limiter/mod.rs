@@ -1,5 +1,6 @@
 //! Rate limiters. They store what has been charged; the quota comes with each call.
 
+mod entries;
 mod gcra;
 #[cfg(test)]
 mod tests;

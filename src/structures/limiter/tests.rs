@@ -185,10 +185,10 @@ fn a_log_takes_at_most_sixteen_bytes_a_call_and_gives_them_back() {
             admit(&mut log, allowance, 1, START + Duration::from_micros(call)).wait,
             Wait::None
         );
-        assert!(log.heap_bytes() as u64 <= 16 * call);
+        assert!(log.heap_bytes() as u64 <= if call <= 3 { 0 } else { 16 * call });
     }
     admit(&mut log, allowance, 1, START + Duration::from_secs(100));
-    assert!(log.heap_bytes() <= 64);
+    assert_eq!((log.heap_bytes(), size_of::<Log>()), (0, 40));
 }
 
 #[test]

@@ -1,13 +1,11 @@
 //! An exact sliding window: a log of the charges that still count, oldest first.
 //!
-//! ```text
-//! entry    | 7 bytes: Unix microseconds | 5 bytes: running total of all charges, mod 2^40 |
-//! ```
-//!
 //! With running totals, a read can skip what has expired, and find when enough will have, by
 //! searching instead of adding up.
 
+use super::entries::{Entries, Entry, MAX_TIME};
 use super::{Standing, Verdict, Wait};
+use crate::structures::batch::Short;
 use crate::structures::memory::{
     Budget, Defragmenter, OutOfMemory, allocation_size, roomy_capacity,
 };
@@ -19,9 +17,6 @@ use std::time::Duration;
 pub const MAX_WINDOW_LIMIT: u64 = 1_000_000_000_000;
 pub const MAX_WINDOW_PERIOD_MS: u64 = 100 * 366 * 86_400_000;
 
-const TOTAL_MASK: u64 = (1 << 40) - 1;
-const MAX_TIME: u64 = (1 << 56) - 1;
-
 /// A log up to this size grows even when the server is full, so that its limit keeps working.
 const ALWAYS_ADMITTED_BYTES: usize = 64 << 10;
 
@@ -32,45 +27,21 @@ pub struct Allowance {
     pub period_ms: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-struct Entry([u8; 12]);
-
-impl Entry {
-    fn new(time: u64, total: u64) -> Self {
-        let packed = u128::from(total & TOTAL_MASK) << 56 | u128::from(time.min(MAX_TIME));
-        Self(std::array::from_fn(|index| packed.to_le_bytes()[index]))
-    }
-
-    fn word(self, start: usize) -> u64 {
-        u64::from_le_bytes(std::array::from_fn(|index| self.0[start + index]))
-    }
-
-    fn time(self) -> u64 {
-        self.word(0) & MAX_TIME
-    }
-
-    fn total(self) -> u64 {
-        self.word(4) >> 24
-    }
-
-    /// What was charged after `earlier_total`, up to and including this entry.
-    fn since(self, earlier_total: u64) -> u64 {
-        self.total().wrapping_sub(earlier_total) & TOTAL_MASK
-    }
-}
-
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Log {
-    entries: VecDeque<Entry>,
-    /// The running total before the first entry.
-    base: u64,
+    entries: Entries,
+}
+
+/// The time of a new entry. It keeps the log in order if the clock has stepped back.
+fn stamp(newest: Option<Entry>, now: u64) -> u64 {
+    newest.map_or(0, Entry::time).max(now.min(MAX_TIME))
 }
 
 impl Log {
     pub fn assess(&self, allowance: Allowance, cost: i64, now: Duration) -> Verdict {
         let (now, period) = (now.as_micros() as u64, allowance.period_ms * 1000);
         let (first, base) = self.live_from(now, period);
-        let used = self.entries.back().map_or(0, |newest| newest.since(base));
+        let used = self.entries.newest().map_or(0, |newest| newest.since(base));
         // When the oldest `amount` will all have expired.
         let free_in_ms = |amount: u64| {
             let last = if amount == used {
@@ -78,7 +49,7 @@ impl Log {
             } else {
                 self.search(first, |entry| entry.since(base) < amount)
             };
-            (self.entries[last].time() + period - now).div_ceil(1000)
+            (self.entries.at(last).time() + period - now).div_ceil(1000)
         };
 
         let charged = used.saturating_add_signed(cost);
@@ -91,7 +62,7 @@ impl Log {
         };
         let reset_ms = match kept {
             0 => 0,
-            _ if kept > used => (self.stamp(now) + period - now).div_ceil(1000),
+            _ if kept > used => (stamp(self.entries.newest(), now) + period - now).div_ceil(1000),
             _ => free_in_ms(kept),
         };
         Verdict {
@@ -101,16 +72,18 @@ impl Log {
         }
     }
 
-    /// Makes room for one more entry, so that [`Self::charge`] need not allocate.
+    /// Makes room for one more entry, so that [`Self::charge`] allocates next to nothing.
     pub fn reserve(&mut self, budget: &dyn Budget) -> Result<(), OutOfMemory> {
-        let len = self.entries.len();
-        if len == self.entries.capacity() {
+        let (len, held) = (self.entries.len(), self.heap_bytes());
+        if let Entries::Many { ring, .. } = &mut self.entries
+            && len == ring.capacity()
+        {
             let capacity = roomy_capacity::<Entry>(len + 1);
             let bytes = capacity * size_of::<Entry>();
             if bytes > ALWAYS_ADMITTED_BYTES {
-                budget.admit(self.heap_bytes(), bytes - len * size_of::<Entry>())?;
+                budget.admit(held, bytes - len * size_of::<Entry>())?;
             }
-            self.entries.try_reserve_exact(capacity - len).or(Err(OutOfMemory { bytes }))?;
+            ring.try_reserve_exact(capacity - len).or(Err(OutOfMemory { bytes }))?;
         }
         Ok(())
     }
@@ -118,49 +91,49 @@ impl Log {
     /// Drops what has expired, then charges a cost that passed, or refunds the newest charges.
     pub fn charge(&mut self, period_ms: u64, cost: i64, now: Duration) {
         let now = now.as_micros() as u64;
-        let expired;
-        (expired, self.base) = self.live_from(now, period_ms * 1000);
-        self.entries.drain(..expired);
+        let (expired, base) = self.live_from(now, period_ms * 1000);
+        let mut ring = self.entries.take();
+        ring.drain(..expired);
 
-        let used = self.entries.back().map_or(0, |newest| newest.since(self.base));
+        let used = ring.back().map_or(0, |newest| newest.since(base));
         let kept = used.saturating_add_signed(cost).min(MAX_WINDOW_LIMIT);
         if kept > used {
-            let time = self.stamp(now);
-            self.entries.pop_back_if(|newest| newest.time() == time);
-            self.entries.push_back(Entry::new(time, self.base + kept));
+            let time = stamp(ring.back().copied(), now);
+            ring.pop_back_if(|newest| newest.time() == time);
+            ring.push_back(Entry::new(time, base + kept));
         } else if kept > 0 {
-            let last = self.search(0, |entry| entry.since(self.base) < kept);
-            self.entries.truncate(last + 1);
-            self.entries[last] = Entry::new(self.entries[last].time(), self.base + kept);
+            let last = ring.partition_point(|entry| entry.since(base) < kept);
+            ring.truncate(last + 1);
+            ring[last] = Entry::new(ring[last].time(), base + kept);
         } else {
-            self.entries.clear();
+            ring.clear();
         }
-        if self.entries.len() + 4 < self.entries.capacity() / 2 {
-            self.entries.shrink_to(roomy_capacity::<Entry>(self.entries.len() + 1));
+        if ring.len() + 4 < ring.capacity() / 2 {
+            ring.shrink_to(roomy_capacity::<Entry>(ring.len() + 1));
         }
+        self.entries = Entries::new(ring, base);
     }
 
     /// When the newest charge expires, in Unix milliseconds; `None` if there is none.
     pub fn expiry_ms(&self, period_ms: u64) -> Option<u64> {
-        self.entries.back().map(|newest| newest.time().div_ceil(1000) + period_ms)
-    }
-
-    /// The time of a new entry. It keeps the log in order if the clock has stepped back.
-    fn stamp(&self, now: u64) -> u64 {
-        self.entries.back().map_or(0, |newest| newest.time()).max(now.min(MAX_TIME))
+        self.entries.newest().map(|newest| newest.time().div_ceil(1000) + period_ms)
     }
 
     /// The first entry that still counts, and the running total before it.
     fn live_from(&self, now: u64, period: u64) -> (usize, u64) {
         let first = self.search(0, |entry| entry.time() + period <= now);
-        (first, first.checked_sub(1).map_or(self.base, |expired| self.entries[expired].total()))
+        (
+            first,
+            first
+                .checked_sub(1)
+                .map_or(self.entries.base(), |expired| self.entries.at(expired).total()),
+        )
     }
 
     /// The first entry from `start` on that `is_before` rejects. The answer is usually near
     /// `start`, so the search gallops from there.
     fn search(&self, start: usize, is_before: impl Fn(Entry) -> bool) -> usize {
-        let is_before =
-            |index: usize| self.entries.get(index).is_some_and(|&entry| is_before(entry));
+        let is_before = |index: usize| self.entries.get(index).is_some_and(&is_before);
         let (mut found, mut step) = (start, 1);
         while is_before(found + step - 1) {
             (found, step) = (found + step, 2 * step);
@@ -180,11 +153,8 @@ impl Stored for Log {
 
     /// Totals start afresh from 0, so that equal charges give equal bytes.
     fn encode(&self, out: &mut impl Writer) {
-        let rebased: Vec<_> = self
-            .entries
-            .iter()
-            .map(|entry| Entry::new(entry.time(), entry.since(self.base)).0)
-            .collect();
+        let rebase = |index| self.entries.at(index).rebased(self.entries.base()).0;
+        let rebased: Short<_> = (0..self.entries.len()).map(rebase).collect();
         out.unsigned(rebased.len() as u64);
         out.array(rebased.as_flattened());
     }
@@ -198,19 +168,24 @@ impl Stored for Log {
             .is_sorted_by(|left, right| left.time() < right.time() && left.total() < right.total());
         let in_range = entries.iter().all(|entry| (1..=MAX_WINDOW_LIMIT).contains(&entry.total()));
         require(ascending && in_range, "the charges are out of order")?;
-        Ok(Self { entries, base: 0 })
+        Ok(Self { entries: Entries::new(entries, 0) })
     }
 
     fn heap_bytes(&self) -> usize {
-        allocation_size(self.entries.capacity() * size_of::<Entry>())
+        match &self.entries {
+            Entries::Few { .. } => 0,
+            Entries::Many { ring, .. } => allocation_size(ring.capacity() * size_of::<Entry>()),
+        }
     }
 
     /// Large logs have pages of their own, and straightening the ring would cost time.
     fn defragment(&mut self, defragmenter: &mut impl Defragmenter) {
-        if self.heap_bytes() <= ALWAYS_ADMITTED_BYTES {
-            let mut entries = Vec::from(std::mem::take(&mut self.entries));
+        if self.heap_bytes() <= ALWAYS_ADMITTED_BYTES
+            && let Entries::Many { ring, .. } = &mut self.entries
+        {
+            let mut entries = Vec::from(std::mem::take(ring));
             defragmenter.relocate(&mut entries);
-            self.entries = entries.into();
+            *ring = entries.into();
         }
     }
 }
