@@ -87,9 +87,8 @@ pub fn scan(call: &mut Call) -> Result {
     args.next().map_or(Ok(()), |word| Err(word.unexpected()))?;
 
     let key = call.db.read(name);
-    let ids = operand(&key)?.unwrap_or(Operand::EMPTY).ids_from(cursor);
-    let (mut page, mut digits) = (Vec::with_capacity(count.min(1024) + 1), itoa::Buffer::new());
-    ids.take(count + 1).for_each(|id| page.push(id));
+    let mut page = operand(&key)?.unwrap_or(Operand::EMPTY).page(cursor, count + 1);
+    let mut digits = itoa::Buffer::new();
     let next = if page.len() > count { page.pop() } else { None };
     call.reply.array(2);
     call.reply.bulk(digits.format(next.unwrap_or(0)));

@@ -3,68 +3,93 @@
 use super::set::has_runs;
 use super::{CONTAINER_BYTES, Piece, SHARD_BYTES, dense, shard_start};
 use crate::structures::simd;
+use arrayvec::ArrayVec;
 use roaring::RoaringBitmap;
 use std::borrow::Cow;
-use std::io::{self, Read};
 
 /// Above this many ids, the portable format writes a container as plain bits.
 const MOST_IDS_IN_A_LIST: usize = 4096;
 
-pub fn write_portable(ids: &RoaringBitmap, out: &mut Vec<u8>) {
+const CONTAINERS: usize = SHARD_BYTES / CONTAINER_BYTES;
+
+pub fn write_portable(shard: u64, piece: Piece, out: &mut Vec<u8>) {
+    match piece {
+        Piece::Dense(bytes, _) => write_dense(shard, bytes, out),
+        _ => write_sparse(&to_sparse(shard, piece), out),
+    }
+}
+
+pub fn write_sparse(ids: &RoaringBitmap, out: &mut Vec<u8>) {
     ids.serialize_into(out).expect("a vector takes any bytes");
+}
+
+/// A cookie and a count; then for each container its key and size; its offset; and its ids.
+fn write_dense(shard: u64, bytes: &[u8], out: &mut Vec<u8>) {
+    let containers: ArrayVec<_, CONTAINERS> = (shard_start(shard) >> 16..)
+        .zip(bytes.chunks(CONTAINER_BYTES))
+        .map(|(key, bits)| (key, bits, simd::count_ones(bits) as usize))
+        .filter(|&(.., count)| count > 0)
+        .collect();
+    let mut header =
+        ArrayVec::<u32, { 2 + 2 * CONTAINERS }>::from_iter([12346, containers.len() as u32]);
+    header.extend(containers.iter().map(|&(key, _, count)| key | (count as u32 - 1) << 16));
+    let mut offset = 8 + 8 * containers.len();
+    for (.., count) in &containers {
+        header.push(offset as u32);
+        offset += CONTAINER_BYTES.min(2 * count);
+    }
+    out.reserve(offset);
+    out.extend_from_slice(bytemuck::cast_slice(&header));
+
+    let (mut reversed, mut list) = ([0; CONTAINER_BYTES], [0; MOST_IDS_IN_A_LIST + simd::AT_ONCE]);
+    for (_, bits, count) in containers {
+        dense::reverse_each_byte(bits, &mut reversed);
+        reversed[bits.len()..].fill(0);
+        if count > MOST_IDS_IN_A_LIST {
+            out.extend_from_slice(&reversed);
+        } else {
+            simd::positions_of_ones(&reversed.as_chunks().0[..bits.len().div_ceil(8)], &mut list);
+            out.extend_from_slice(bytemuck::cast_slice(&list[..count]));
+        }
+    }
 }
 
 pub fn to_sparse(shard: u64, piece: Piece<'_>) -> Cow<'_, RoaringBitmap> {
     match piece {
         Piece::Sparse(ids) => Cow::Borrowed(ids),
         Piece::Listed(ids) => Cow::Owned(ids.iter().map(|&id| id as u32).collect()),
-        Piece::Dense(bytes) => {
-            let (mut ids, keys) = (RoaringBitmap::new(), shard_start(shard) >> 16..);
-            keys.zip(bytes.chunks(CONTAINER_BYTES))
-                .for_each(|(key, bits)| ids |= container(key, bits));
-            Cow::Owned(ids)
+        // The crate counts bits without vectors, but takes the portable format's word for their number.
+        Piece::Dense(bytes, _) => {
+            let mut portable = Vec::new();
+            write_dense(shard, bytes, &mut portable);
+            let ids = RoaringBitmap::deserialize_unchecked_from(&portable[..]);
+            Cow::Owned(ids.expect("this is a whole bitmap"))
         }
     }
 }
 
-/// Plain bits in Roaring's order, and then zeros.
-struct Reversed<'a>(&'a [u8]);
-
-impl Read for Reversed<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (bits, beyond) = buffer.split_at_mut(buffer.len().min(self.0.len()));
-        dense::reverse_each_byte(self.0.split_off(..bits.len()).unwrap_or_default(), bits);
-        beyond.fill(0);
-        Ok(buffer.len())
-    }
-}
-
-/// The crate counts bits without vectors, but takes the portable format's word for their number.
-fn container(key: u32, bits: &[u8]) -> RoaringBitmap {
-    let count = simd::count_ones(bits) as usize;
-    let read = |content: &mut dyn Read| {
-        let (cookie, containers, description, offset) =
-            (12346, 1, key | (count as u32 - 1) << 16, 16);
-        let header = [cookie, containers, description, offset].map(u32::to_le_bytes);
-        RoaringBitmap::deserialize_unchecked_from(header.as_flattened().chain(content))
-            .expect("this is a whole bitmap")
+/// Each container in its smallest form, whatever form it had: operands may have different ones on
+/// a replica.
+pub fn to_smallest(shard: u64, piece: Piece) -> RoaringBitmap {
+    let mut ids = to_sparse(shard, piece).into_owned();
+    let could_be_a_list = |container: u32| {
+        let first = shard_start(shard) + (container << 16);
+        (1..=MOST_IDS_IN_A_LIST as u64).contains(&ids.range_cardinality(first..=first + 0xffff))
     };
-    match count {
-        0 => RoaringBitmap::new(),
-        1..=MOST_IDS_IN_A_LIST => {
-            let (mut reversed, mut list) = ([0; CONTAINER_BYTES], vec![0; count + simd::AT_ONCE]);
-            dense::reverse_each_byte(bits, &mut reversed);
-            simd::positions_of_ones(&reversed.as_chunks().0[..bits.len().div_ceil(8)], &mut list);
-            read(&mut bytemuck::cast_slice::<_, u8>(&list))
-        }
-        _ => read(&mut Reversed(bits)),
+    // The crate leaves runs that are exactly as large as a list.
+    if has_runs(&ids) && (0..CONTAINERS as u32).any(could_be_a_list) {
+        ids.remove_run_compression();
     }
+    if piece.may_have_runs() {
+        ids.optimize();
+    }
+    ids
 }
 
 /// The piece's plain bits, which are made in `scratch` unless it has them already.
 pub fn to_dense<'a>(piece: Piece<'a>, scratch: &'a mut Vec<u8>) -> &'a [u8] {
     match piece {
-        Piece::Dense(bytes) => bytes,
+        Piece::Dense(bytes, _) => bytes,
         _ => {
             expand(&to_sparse(0, piece), scratch);
             scratch
@@ -77,14 +102,13 @@ pub fn to_dense<'a>(piece: Piece<'a>, scratch: &'a mut Vec<u8>) -> &'a [u8] {
 pub fn expand(ids: &RoaringBitmap, bits: &mut Vec<u8>) {
     let mut portable = Vec::with_capacity(ids.serialized_size());
     if !has_runs(ids) {
-        write_portable(ids, &mut portable);
+        write_sparse(ids, &mut portable);
     } else {
         let mut ids = ids.clone();
         ids.remove_run_compression();
-        write_portable(&ids, &mut portable);
+        write_sparse(&ids, &mut portable);
     }
     let word = |bytes: &[u8]| usize::from(u16::from_le_bytes([bytes[0], bytes[1]]));
-    // A cookie and a count, then for each container its key and size, then for each its offset.
     let containers = word(&portable[4..]);
     let mut contents = &portable[8 + 8 * containers..];
 

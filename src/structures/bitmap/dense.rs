@@ -1,6 +1,6 @@
 //! Vector loops over plain bits.
 
-use super::Op;
+use super::{Op, SHARD_BYTES};
 use crate::structures::simd;
 use fearless_simd::dispatch;
 
@@ -37,6 +37,17 @@ pub fn count(op: Op, a: &[u8], b: &[u8]) -> u64 {
     with_join!(op, join => simd::count_ones_of(&a[..common], &b[..common], join))
         + beyond(a, op != Op::And)
         + beyond(b, op.adds_ids())
+}
+
+/// How many of the ids, which lie in its shard, a piece has.
+pub fn count_present(bits: &[u8], ids: &[u32]) -> u64 {
+    let byte_of = |id: u32| id as usize / 8 % SHARD_BYTES;
+    let has = |id: u32, byte: u8| u32::from(byte) >> (!id % 8) & 1;
+    let count: u32 = dispatch!(simd::level(), _ => match bits.first_chunk::<SHARD_BYTES>() {
+        Some(whole) => ids.iter().map(|&id| has(id, whole[byte_of(id)])).sum(),
+        None => ids.iter().map(|&id| bits.get(byte_of(id)).map_or(0, |&byte| has(id, byte))).sum(),
+    });
+    count.into()
 }
 
 /// Makes `a` into `a op b`.

@@ -129,18 +129,18 @@ fn count_of(op: Op, a: Piece, b: Piece, scratch: &mut Vec<u8>) -> u64 {
             ids.iter().filter(|&&id| other.contains(id)).count() as u64
         }
         (Piece::Sparse(a), Piece::Sparse(b)) => a.intersection_len(b),
-        (Piece::Sparse(ids), bits @ Piece::Dense(_))
-        | (bits @ Piece::Dense(_), Piece::Sparse(ids))
+        (Piece::Sparse(ids), Piece::Dense(bits, _))
+        | (Piece::Dense(bits, _), Piece::Sparse(ids))
             if ids.len() <= MOST_LOOKED_UP =>
         {
             let (mut ids, mut buffer, mut common) = (ids.iter(), [0; 256], 0);
             while let some @ [_, ..] = ids.next_many(&mut buffer) {
-                common += some.iter().map(|&id| u64::from(bits.contains(id.into()))).sum::<u64>();
+                common += dense::count_present(bits, some);
             }
             common
         }
-        (Piece::Dense(a), b) => return dense::count(op, a, convert::to_dense(b, scratch)),
-        (a, Piece::Dense(b)) => return dense::count(op, convert::to_dense(a, scratch), b),
+        (Piece::Dense(a, _), b) => return dense::count(op, a, convert::to_dense(b, scratch)),
+        (a, Piece::Dense(b, _)) => return dense::count(op, convert::to_dense(a, scratch), b),
     };
     match op {
         Op::And => common,
@@ -162,7 +162,7 @@ pub fn retained(base: Operand, days: &[Option<Operand>]) -> Vec<Option<u64>> {
         let gains =
             days.len() > 1 && matches!(piece, Piece::Sparse(ids) if ids.len() >= FEWEST_EXPANDED);
         let as_bits =
-            if gains { Piece::Dense(convert::to_dense(piece, &mut expanded)) } else { piece };
+            if gains { Piece::dense(convert::to_dense(piece, &mut expanded)) } else { piece };
         for (count, day) in counts.iter_mut().zip(days) {
             if let (Some(count), Some(day)) = (count, day.and_then(|day| day.piece(shard))) {
                 let stays_compressed =
@@ -187,7 +187,7 @@ impl Workspace {
             return first;
         }
         match first {
-            Piece::Dense(bytes) => {
+            Piece::Dense(bytes, _) => {
                 let second = convert::to_dense(rest[0].piece, &mut self.spare);
                 dense::combine_into(rest[0].op, bytes, second, &mut self.dense);
                 rest = &rest[1..];
@@ -195,7 +195,7 @@ impl Workspace {
             _ => {
                 self.sparse = convert::to_sparse(group[0].shard, first).into_owned();
                 while let Some((&Entry { shard, op, piece, .. }, later)) = rest.split_first()
-                    && !matches!(piece, Piece::Dense(_))
+                    && !matches!(piece, Piece::Dense(..))
                 {
                     let ids = &*convert::to_sparse(shard, piece);
                     match op {
@@ -219,6 +219,6 @@ impl Workspace {
                 convert::to_dense(entry.piece, &mut self.spare),
             );
         }
-        Piece::Dense(&self.dense)
+        Piece::dense(&self.dense)
     }
 }

@@ -3,7 +3,7 @@
 
 use super::set::{MOST_LISTED, has_runs, suit_a_list};
 use super::shards::Shards;
-use super::{Bitmap, Operand, convert, id_in, read_sparse, require_next_shard};
+use super::{Bitmap, Operand, Piece, convert, id_in, read_sparse, require_next_shard};
 use crate::structures::batch::Short;
 use crate::structures::memory::{Defragmenter, spilled_footprint};
 use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
@@ -29,12 +29,13 @@ fn read_list(width: usize, list: &[u8]) -> Result<Bitmap, DecodeError> {
 /// Whether they are saved as a list, which has no way to tell which ids are kept as runs.
 fn are_few(shards: &Shards) -> bool {
     let (mut count, mut ends) = (0, None);
-    for (shard, ids) in shards.pieces_from(0) {
+    for (shard, piece) in shards.pieces_from(0) {
+        let Piece::Sparse(ids) = piece else { return false };
         count += ids.len();
         if count > MOST_LISTED as u64 || has_runs(ids) {
             return false;
         }
-        let id = id_in(*shard, ids.min().unwrap_or(0));
+        let id = id_in(shard, ids.min().unwrap_or(0));
         ends = Some((ends.map_or(id, |(first, _)| first), id));
     }
     ends.is_none_or(|(first, last)| suit_a_list(count, first, last))
@@ -47,17 +48,17 @@ impl Stored for Bitmap {
         let shards = match self {
             Self::Listed(ids) => return write_list(ids, out),
             Self::Sharded(shards) if are_few(shards) => {
-                return write_list(&Operand::Compressed(self).ids_from(0).collect::<Vec<_>>(), out);
+                return write_list(&Operand::Compressed(self).page(0, MOST_LISTED), out);
             }
             Self::Sharded(shards) => shards,
         };
         out.bytes(&[]);
         out.unsigned(shards.pieces_from(0).count() as u64);
         let mut portable = Vec::new();
-        for (shard, ids) in shards.pieces_from(0) {
+        for (shard, piece) in shards.pieces_from(0) {
             portable.clear();
-            convert::write_portable(ids, &mut portable);
-            out.unsigned(*shard);
+            convert::write_portable(shard, piece, &mut portable);
+            out.unsigned(shard);
             out.bytes(&portable);
         }
     }

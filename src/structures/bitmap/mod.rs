@@ -9,6 +9,7 @@ mod convert;
 mod dense;
 mod expression;
 mod format;
+mod held;
 mod operand;
 mod packed;
 mod portable;

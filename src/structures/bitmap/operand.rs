@@ -4,13 +4,12 @@ use super::{Bitmap, CONTAINER_BYTES, Packed, SHARD_BITS, SHARD_BYTES, id_in, sha
 use crate::structures::simd;
 use crate::structures::stored::Stored;
 use bitvec::prelude::{BitSlice, Msb0};
-use either::Either::{Left, Right};
 use roaring::RoaringBitmap;
 
 #[derive(Clone, Copy)]
 pub enum Piece<'a> {
-    /// In `GETBIT` order. It may stop short of the shard's end.
-    Dense(&'a [u8]),
+    /// In `GETBIT` order. It may stop short of the shard's end. With its count, if that is known.
+    Dense(&'a [u8], Option<u32>),
     Sparse(&'a RoaringBitmap),
     /// Ascending.
     Listed(&'a [u64]),
@@ -21,10 +20,14 @@ fn has_bit(bytes: &[u8], position: u64) -> bool {
     bytes.get((position / 8) as usize).is_some_and(|byte| byte & (0x80 >> (position % 8)) != 0)
 }
 
-impl Piece<'_> {
+impl<'a> Piece<'a> {
+    pub(super) fn dense(bytes: &'a [u8]) -> Self {
+        Self::Dense(bytes, None)
+    }
+
     pub(super) fn count(self) -> u64 {
         match self {
-            Self::Dense(bytes) => simd::count_ones(bytes),
+            Self::Dense(bytes, count) => count.map_or_else(|| simd::count_ones(bytes), u64::from),
             Self::Sparse(ids) => ids.len(),
             Self::Listed(ids) => ids.len() as u64,
         }
@@ -34,15 +37,28 @@ impl Piece<'_> {
     #[inline]
     pub(super) fn contains(self, id: u64) -> bool {
         match self {
-            Self::Dense(bytes) => has_bit(bytes, id % (1 << SHARD_BITS)),
+            Self::Dense(bytes, _) => has_bit(bytes, id % (1 << SHARD_BITS)),
             Self::Sparse(ids) => ids.contains(id as u32),
             Self::Listed(ids) => ids.binary_search(&id).is_ok(),
         }
     }
 
+    /// Its plain bits up to the last id, and their count, if no part would be smaller compressed.
+    pub(super) fn incompressible(self) -> Option<(&'a [u8], u64)> {
+        let Self::Dense(bytes, _) = self else { return None };
+        let mut count = 0;
+        for container in bytes.chunks(CONTAINER_BYTES) {
+            // A listed id takes 2 bytes.
+            count += Some(simd::count_ones(container))
+                .filter(|&ids| 2 * ids > container.len() as u64)?;
+        }
+        let bits = &bytes[..=bytes.iter().rposition(|&byte| byte != 0)?];
+        (bytes.len() >= CONTAINER_BYTES && !self.may_have_runs()).then_some((bits, count))
+    }
+
     /// False if no container of it would be smaller as runs, which the crate is slow to find out.
     pub(super) fn may_have_runs(self) -> bool {
-        let Self::Dense(bytes) = self else { return true };
+        let Self::Dense(bytes, _) = self else { return true };
         bytes.chunks(CONTAINER_BYTES).any(|container| {
             // Runs that start within a byte are enough to tell. Each takes 4 bytes.
             let mut runs = 0;
@@ -69,16 +85,14 @@ impl<'a> Operand<'a> {
     pub(super) fn pieces(self, first: u64) -> Box<dyn Iterator<Item = (u64, Piece<'a>)> + 'a> {
         match self {
             Self::String(bytes) => Box::new(
-                (0..).zip(bytes.chunks(SHARD_BYTES).map(Piece::Dense)).skip(first as usize),
+                (0..).zip(bytes.chunks(SHARD_BYTES).map(Piece::dense)).skip(first as usize),
             ),
             Self::Compressed(Bitmap::Listed(ids)) => {
                 let rest = &ids[ids.partition_point(|&id| shard_of(id) < first)..];
                 let pieces = rest.chunk_by(|&left, &right| shard_of(left) == shard_of(right));
                 Box::new(pieces.map(|ids| (shard_of(ids[0]), Piece::Listed(ids))))
             }
-            Self::Compressed(Bitmap::Sharded(shards)) => {
-                Box::new(shards.pieces_from(first).map(|(shard, ids)| (*shard, Piece::Sparse(ids))))
-            }
+            Self::Compressed(Bitmap::Sharded(shards)) => Box::new(shards.pieces_from(first)),
             Self::Packed(packed) => {
                 Box::new(packed.pieces().skip_while(move |&(shard, _)| shard < first))
             }
@@ -88,13 +102,13 @@ impl<'a> Operand<'a> {
     #[inline]
     pub(super) fn piece(self, shard: u64) -> Option<Piece<'a>> {
         match self {
-            Self::Compressed(Bitmap::Sharded(shards)) => shards.piece(shard).map(Piece::Sparse),
+            Self::Compressed(Bitmap::Sharded(shards)) => shards.piece(shard),
             Self::Compressed(Bitmap::Listed(ids)) => {
                 let rest = &ids[ids.partition_point(|&id| shard_of(id) < shard)..];
                 let len = rest.partition_point(|&id| shard_of(id) == shard);
                 (len > 0).then(|| Piece::Listed(&rest[..len]))
             }
-            Self::String(bytes) => bytes.chunks(SHARD_BYTES).nth(shard as usize).map(Piece::Dense),
+            Self::String(bytes) => bytes.chunks(SHARD_BYTES).nth(shard as usize).map(Piece::dense),
             Self::Packed(packed) => {
                 packed.pieces().find(|&(found, _)| found == shard).map(|(_, piece)| piece)
             }
@@ -107,34 +121,39 @@ impl<'a> Operand<'a> {
             Self::String(bytes) => has_bit(bytes, id),
             Self::Compressed(Bitmap::Listed(ids)) => ids.binary_search(&id).is_ok(),
             Self::Compressed(Bitmap::Sharded(shards)) => {
-                shards.piece(shard_of(id)).is_some_and(|ids| ids.contains(id as u32))
+                shards.piece(shard_of(id)).is_some_and(|piece| piece.contains(id))
             }
             Self::Packed(_) => self.piece(shard_of(id)).is_some_and(|piece| piece.contains(id)),
         }
     }
 
-    /// The ids from `first` on, ascending.
-    pub fn ids_from(self, first: u64) -> impl Iterator<Item = u64> + 'a {
-        self.pieces(shard_of(first)).flat_map(move |(shard, piece)| {
-            let first = first.max(shard << SHARD_BITS);
+    /// Up to `most` ids from `first` on, ascending.
+    pub fn page(self, first: u64, most: usize) -> Vec<u64> {
+        let mut page = Vec::with_capacity(most.min(1024));
+        for (shard, piece) in self.pieces(shard_of(first)) {
+            let (first, room) = (first.max(shard << SHARD_BITS), most - page.len());
             match piece {
-                Piece::Dense(bytes) => {
+                Piece::Dense(bytes, _) => {
                     let bits = BitSlice::<u8, Msb0>::from_slice(bytes)
                         .get((first - (shard << SHARD_BITS)) as usize..);
-                    Left(Left(
-                        bits.unwrap_or_default()
-                            .iter_ones()
-                            .map(move |offset| first + offset as u64),
-                    ))
+                    let offsets = bits.unwrap_or_default().iter_ones().take(room);
+                    page.extend(offsets.map(|offset| first + offset as u64));
                 }
-                Piece::Listed(ids) => {
-                    Left(Right(ids.iter().copied().skip_while(move |&id| id < first)))
-                }
+                Piece::Listed(ids) => page.extend(ids.iter().filter(|&&id| id >= first).take(room)),
                 Piece::Sparse(ids) => {
-                    Right(ids.range(first as u32..).map(move |low| id_in(shard, low)))
+                    let (mut ids, mut buffer) = (ids.range(first as u32..), [0; 256]);
+                    while let some @ [_, ..] =
+                        ids.next_many(&mut buffer[..256.min(most - page.len())])
+                    {
+                        page.extend(some.iter().map(|&low| id_in(shard, low)));
+                    }
                 }
             }
-        })
+            if page.len() == most {
+                break;
+            }
+        }
+        page
     }
 
     pub fn count(self) -> u64 {

@@ -1,10 +1,10 @@
 //! A set as it travels between nodes. For each shard with ids, in the flat encoding: twice the
 //! shard's number, plus 1 if the piece is dense; then its plain bits, or its portable Roaring.
 
+use super::held::Held;
 use super::{Expression, Operand, Piece, SHARD_BYTES, convert, read_sparse, require_next_shard};
 use crate::structures::simd;
 use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
-use roaring::RoaringBitmap;
 
 /// Plain bits are compressed if at most one in this many is set, which makes them a quarter or less.
 const SPARSE_RATIO: u64 = 64;
@@ -24,7 +24,7 @@ pub fn packed_bound<'a>(operands: impl Iterator<Item = Operand<'a>>, packed: usi
 /// Appends the result of `expression` to `out`.
 pub fn pack(mut expression: Expression, out: &mut Vec<u8>) {
     while let Some((shard, piece)) = expression.next_piece() {
-        if let Piece::Dense(bytes) = piece
+        if let Piece::Dense(bytes, _) = piece
             && simd::count_ones(bytes) * SPARSE_RATIO > 8 * bytes.len() as u64
         {
             out.unsigned(2 * shard + 1);
@@ -35,21 +35,16 @@ pub fn pack(mut expression: Expression, out: &mut Vec<u8>) {
         if !ids.is_empty() {
             out.unsigned(2 * shard);
             out.unsigned(ids.serialized_size() as u64);
-            convert::write_portable(&ids, out);
+            convert::write_sparse(&ids, out);
         }
     }
-}
-
-enum Held<'a> {
-    Dense(&'a [u8]),
-    Sparse(RoaringBitmap),
 }
 
 /// Packed bytes, read a piece at a time so that the reader can pause. Plain bits stay in place.
 pub struct Packed<'a> {
     bytes: usize,
     unread: &'a [u8],
-    pieces: Vec<(u64, Held<'a>)>,
+    pieces: Vec<(u64, Held<&'a [u8]>)>,
 }
 
 impl<'a> Packed<'a> {
@@ -69,7 +64,7 @@ impl<'a> Packed<'a> {
         self.pieces.push((
             shard,
             if tag % 2 == 1 {
-                Held::Dense(content)
+                Held::Dense(content, None)
             } else {
                 Held::Sparse(read_sparse(shard, content)?)
             },
@@ -82,9 +77,6 @@ impl<'a> Packed<'a> {
     }
 
     pub(super) fn pieces(&self) -> impl Iterator<Item = (u64, Piece<'_>)> {
-        self.pieces.iter().map(|(shard, held)| match held {
-            Held::Dense(bytes) => (*shard, Piece::Dense(bytes)),
-            Held::Sparse(ids) => (*shard, Piece::Sparse(ids)),
-        })
+        self.pieces.iter().map(|(shard, held)| (*shard, held.piece()))
     }
 }

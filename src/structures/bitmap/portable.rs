@@ -31,7 +31,7 @@ pub enum FormatError {
 impl Operand<'_> {
     pub fn export(self, format: Format, budget: &dyn Budget) -> Result<Vec<u8>, FormatError> {
         if format != Format::Roaring64
-            && let Some(id) = self.ids_from(1 << 32).next()
+            && let [id] = self.page(1 << 32, 1)[..]
         {
             return Err(FormatError::IdTooLarge(id));
         }
@@ -51,12 +51,12 @@ impl Operand<'_> {
             8 + halves.values().map(|ids| 4 + ids.serialized_size()).sum::<usize>(),
         );
         if format == Format::Roaring32 {
-            convert::write_portable(halves.entry(0).or_default(), &mut blob);
+            convert::write_sparse(halves.entry(0).or_default(), &mut blob);
         } else {
             blob.extend((halves.len() as u64).to_le_bytes());
             for (high, ids) in halves {
                 blob.extend(high.to_le_bytes());
-                convert::write_portable(&ids, &mut blob);
+                convert::write_sparse(&ids, &mut blob);
             }
         }
         Ok(blob)
@@ -66,7 +66,7 @@ impl Operand<'_> {
         let len = match self.pieces(0).last() {
             Some((_, Piece::Sparse(ids))) => ids.max().map_or(0, |id| id as usize / 8 + 1),
             Some((_, Piece::Listed(ids))) => ids.last().map_or(0, |&id| id as usize / 8 + 1),
-            Some((shard, Piece::Dense(bytes))) => shard as usize * SHARD_BYTES + bytes.len(),
+            Some((shard, Piece::Dense(bytes, _))) => shard as usize * SHARD_BYTES + bytes.len(),
             None => 0,
         };
         let (mut string, mut scratch) = (memory::zeroed(len, 0, budget)?, Vec::new());

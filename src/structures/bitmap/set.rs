@@ -1,6 +1,7 @@
 //! The stored set. A few ids are a plain list, as a Roaring bitmap starts at some 200 bytes for each
 //! shard. Which form a set has shows in nothing that is saved or answered.
 
+use super::held::Held;
 use super::shards::Shards;
 use super::{Piece, convert, id_in, shard_of};
 use crate::structures::batch::Short;
@@ -120,13 +121,13 @@ impl Bitmap {
         budget: &dyn Budget,
     ) -> Result<u64, OutOfMemory> {
         let before = self.heap_bytes();
-        let count = self.push_with(shard, || {
-            let mut ids = convert::to_sparse(shard, piece).into_owned();
-            if piece.may_have_runs() {
-                ids.optimize();
-            }
-            Ok(ids)
-        })?;
+        let count = if let Some((bits, count)) = piece.incompressible() {
+            let held = Held::Dense(bits.into(), Some(count as u32));
+            self.shards().push(shard, held, memory::allocation_size(bits.len()));
+            count
+        } else {
+            self.push_with(shard, || Ok(convert::to_smallest(shard, piece)))?
+        };
         if self.heap_bytes() / BUDGET_STEP > before / BUDGET_STEP {
             budget.admit(self.heap_bytes(), BUDGET_STEP)?;
         }
@@ -145,7 +146,7 @@ impl Bitmap {
         if matches!(self, Self::Listed(_)) && count <= LISTED_PER_SHARD && !has_runs(&ids) {
             self.insert(&ids.iter().map(|low| id_in(shard, low)).collect::<Short<_>>());
         } else if count > 0 {
-            self.shards().push(shard, ids, bytes);
+            self.shards().push(shard, Held::Sparse(ids), bytes);
         }
         Ok(count)
     }

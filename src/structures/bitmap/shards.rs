@@ -3,13 +3,14 @@
 //! Those of ids that share their high half are in one list, so most sets have just one. Where its
 //! shards follow each other, as they do unless ids are very sparse, a piece is found without a search.
 
-use super::{half_of, shard_of};
+use super::held::Held;
+use super::{Piece, half_of, shard_of};
 use crate::structures::memory::{self, roomy_capacity};
 use roaring::RoaringBitmap;
 use std::collections::{BTreeMap, VecDeque};
 
 /// Ascending, and not empty. Nor is any piece.
-type Half = VecDeque<(u64, RoaringBitmap)>;
+type Half = VecDeque<(u64, Held)>;
 
 #[derive(Debug, Default)]
 pub struct Shards {
@@ -27,9 +28,9 @@ fn position(half: &Half, shard: u64) -> Result<usize, usize> {
     }
 }
 
-fn add_piece(halves: &mut BTreeMap<u32, Half>, shard: u64, piece: RoaringBitmap) {
+fn add_piece(halves: &mut BTreeMap<u32, Half>, shard: u64, piece: Held) {
     let half = halves.entry(half_of(shard)).or_default();
-    half.reserve_exact(roomy_capacity::<(u64, RoaringBitmap)>(half.len() + 1) - half.len());
+    half.reserve_exact(roomy_capacity::<(u64, Held)>(half.len() + 1) - half.len());
     half.insert(half.partition_point(|(earlier, _)| *earlier < shard), (shard, piece));
 }
 
@@ -39,20 +40,21 @@ impl Shards {
     }
 
     #[inline]
-    pub fn piece(&self, shard: u64) -> Option<&RoaringBitmap> {
+    pub fn piece(&self, shard: u64) -> Option<Piece<'_>> {
         let half = self.halves.get(&half_of(shard))?;
-        Some(&half[position(half, shard).ok()?].1)
+        Some(half[position(half, shard).ok()?].1.piece())
     }
 
-    pub fn pieces_from(&self, first: u64) -> impl Iterator<Item = &(u64, RoaringBitmap)> {
+    pub fn pieces_from(&self, first: u64) -> impl Iterator<Item = (u64, Piece<'_>)> {
         let halves = self.halves.range(half_of(first)..);
         halves.flat_map(move |(_, half)| {
             half.range(half.partition_point(|(shard, _)| *shard < first)..)
+                .map(|(shard, held)| (*shard, held.piece()))
         })
     }
 
     /// Gives a shard that has none its piece, which holds `bytes` and is not empty.
-    pub fn push(&mut self, shard: u64, piece: RoaringBitmap, bytes: usize) {
+    pub fn push(&mut self, shard: u64, piece: Held, bytes: usize) {
         self.bytes += bytes;
         memory::counting(&mut self.bytes, || add_piece(&mut self.halves, shard, piece));
     }
@@ -64,10 +66,14 @@ impl Shards {
             if let Some(half) = self.halves.get_mut(&half_of(shard))
                 && let Ok(place) = position(half, shard)
             {
-                return half[place].1.insert(id as u32);
+                return half[place].1.ids_mut(shard).insert(id as u32);
             }
             // A copy has no room to spare, which matters where each id has a shard to itself.
-            add_piece(&mut self.halves, shard, RoaringBitmap::from([id as u32]).clone());
+            add_piece(
+                &mut self.halves,
+                shard,
+                Held::Sparse(RoaringBitmap::from([id as u32]).clone()),
+            );
             true
         };
         memory::counting(&mut self.bytes, || ids.iter().filter(insert).count())
@@ -79,11 +85,12 @@ impl Shards {
             let (shard, high) = (shard_of(id), half_of(shard_of(id)));
             let Some(half) = self.halves.get_mut(&high) else { return false };
             let Ok(place) = position(half, shard) else { return false };
-            let removed = half[place].1.remove(id as u32);
-            if half[place].1.is_empty() {
+            let ids = half[place].1.ids_mut(shard);
+            let removed = ids.remove(id as u32);
+            if ids.is_empty() {
                 half.remove(place);
                 if half.len() < half.capacity() / 2 {
-                    half.shrink_to(roomy_capacity::<(u64, RoaringBitmap)>(half.len()));
+                    half.shrink_to(roomy_capacity::<(u64, Held)>(half.len()));
                 }
                 if half.is_empty() {
                     self.halves.remove(&high);

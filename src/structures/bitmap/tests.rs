@@ -9,6 +9,11 @@ type Ids = BTreeSet<u64>;
 /// Ids in a few shards, as lists, plain bits and runs.
 fn random_ids(random: &mut fastrand::Rng) -> Ids {
     let mut ids = Ids::new();
+    // These stay plain bits when stored, unless others join them.
+    if random.u8(..4) == 0 {
+        let start = random.u64(..4) << SHARD_BITS;
+        ids.extend((start..start + (1 << 16)).filter(|_| random.u8(..4) == 0));
+    }
     for _ in 0..random.usize(..4) {
         let start = random.u64(..4) << SHARD_BITS
             | [0, 70_000, (1 << SHARD_BITS) - 9000][random.usize(..3)];
@@ -58,7 +63,7 @@ fn reloaded(bitmap: &Bitmap) -> Bitmap {
 }
 
 fn ids_of(bitmap: &Bitmap) -> Ids {
-    Operand::Compressed(bitmap).ids_from(0).collect()
+    Operand::Compressed(bitmap).page(0, usize::MAX).into_iter().collect()
 }
 
 fn alone(operand: Operand) -> Expression {
@@ -101,12 +106,16 @@ fn expressions_over_any_mix_equal_those_over_plain_sets() {
 
         assert_eq!(expression().count(), expected.len() as u64, "{ops:?}");
         assert!(
-            Operand::Compressed(&stored(expression())).ids_from(0).eq(expected.iter().copied()),
+            Operand::Compressed(&stored(expression()))
+                .page(0, usize::MAX)
+                .into_iter()
+                .eq(expected.iter().copied()),
             "{ops:?}"
         );
         assert!(
             Operand::Packed(&unpacked(&packed(expression())).unwrap())
-                .ids_from(0)
+                .page(0, usize::MAX)
+                .into_iter()
                 .eq(expected.iter().copied()),
             "{ops:?}"
         );
@@ -116,9 +125,9 @@ fn expressions_over_any_mix_equal_those_over_plain_sets() {
                 .into_iter()
                 .eq(sets.iter().map(|day| Some((&sets[0] & day).len() as u64)).chain([None]))
         );
-        let from = random.u64(..5 << SHARD_BITS);
+        let (from, most) = (random.u64(..5 << SHARD_BITS), [1, 300, usize::MAX][random.usize(..3)]);
         for operand in forms(0) {
-            assert!(operand.ids_from(from).eq(sets[0].range(from..).copied()));
+            assert!(operand.page(from, most).iter().eq(sets[0].range(from..).take(most)));
             assert!(
                 [from, sets[0].first().copied().unwrap_or(0), u64::MAX]
                     .iter()
@@ -143,10 +152,7 @@ fn every_vector_level_gives_the_same_sets() {
 fn inserting_and_removing_count_the_changes_and_leave_no_empty_shard() {
     let mut bitmap = Bitmap::default();
     assert_eq!(bitmap.insert(&[0, 5, 5, 1 << 40, u64::MAX]), 4);
-    assert_eq!(
-        Operand::Compressed(&bitmap).ids_from(1).collect::<Vec<_>>(),
-        [5, 1 << 40, u64::MAX]
-    );
+    assert_eq!(Operand::Compressed(&bitmap).page(1, 9), [5, 1 << 40, u64::MAX]);
     assert_eq!(bitmap.remove(&[5, 5, 6, 1 << 40, 0, u64::MAX]), 4);
     assert!(bitmap.is_empty());
 }
@@ -219,6 +225,37 @@ fn plain_bits_are_stored_as_runs_wherever_that_is_smaller() {
 }
 
 #[test]
+fn plain_bits_and_their_reloaded_copy_stay_alike_through_any_work() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut string: Vec<_> = (0..SHARD_BYTES + 12_000).map(|_| random.u8(..)).collect();
+    string.extend([0; 9]);
+    let dense = stored(alone(Operand::String(&string)));
+    let mut forms = [reloaded(&dense), dense];
+    let is_dense =
+        |form: &Bitmap| matches!(Operand::Compressed(form).piece(1), Some(Piece::Dense(..)));
+    assert_eq!(forms.each_ref().map(is_dense), [false, true]);
+
+    // Three ids in a row take 6 bytes as a run and as a list; the fourth leaves them so.
+    let start = (1 << SHARD_BITS) + 300_000;
+    let mut runs = stored(alone(Operand::Compressed(&compressed(start..start + 4))));
+    runs.remove(&[start]);
+    let outcomes = |form: &Bitmap| {
+        let operand = Operand::Compressed(form);
+        let results = Op::ALL.map(|op| {
+            to_flat(&stored(Expression::joining(op, [operand, Operand::Compressed(&runs)])))
+        });
+        let exports = [Format::String, Format::Roaring32]
+            .map(|format| operand.export(format, &Unlimited).unwrap());
+        (to_flat(form), operand.count(), results, exports)
+    };
+    for change in [Bitmap::insert, Bitmap::remove, Bitmap::insert] {
+        assert!(outcomes(&forms[0]) == outcomes(&forms[1]));
+        let ids: Vec<_> = (0..50).map(|_| random.u64(..start)).collect();
+        assert_eq!(change(&mut forms[0], &ids), change(&mut forms[1], &ids));
+    }
+}
+
+#[test]
 fn sparse_strings_travel_compressed() {
     let string = as_string(&(0..1000).map(|id| id * 100_000).collect());
     assert!(packed(alone(Operand::String(&string))).len() < 20_000);
@@ -267,7 +304,7 @@ fn exports_are_what_the_roaring_crate_reads_and_import_again() {
 #[test]
 fn a_full_range_stays_small() {
     let mut blob = Vec::new();
-    convert::write_portable(&RoaringBitmap::full(), &mut blob);
+    convert::write_sparse(&RoaringBitmap::full(), &mut blob);
     let bitmap = Bitmap::import(Format::Roaring32, &blob, &Unlimited).unwrap();
     assert_eq!(alone(Operand::Compressed(&bitmap)).count(), 1 << 32);
     assert!(to_flat(&bitmap).len() < 2 * blob.len());
