@@ -46,6 +46,20 @@ fn a_key_that_has_migrated_is_never_taken_for_empty() {
 }
 
 #[test]
+fn a_slot_is_found_the_moment_that_it_has_moved() {
+    let mut cluster = Cluster::start();
+    ["{b}", "{c}"].into_iter().for_each(|key| cluster.ok(&format!("BITS.ADD {key} 1 2")));
+    let hand_over = format!("CLUSTER SETSLOT {SLOT_OF_C} NODE {}", cluster.id(0));
+    let mut clients = [0, 1].map(|node| cluster.nodes[node].client());
+    cluster.begin_migration(SLOT_OF_C, 1, 0);
+    cluster.move_keys(SLOT_OF_C, 1, 0, 1);
+    // The first node now remembers the second as the owner.
+    clients[0].refuses("BITS.COUNT {b} AND {c}", "TRYAGAIN");
+    clients.iter_mut().for_each(|client| client.ok(&hand_over));
+    clients[0].check("BITS.COUNT {b} AND {c}", "2");
+}
+
+#[test]
 fn a_node_that_is_silent_or_without_the_module_is_an_error() {
     let setup =
         Setup::default().config("cluster-node-timeout 60000").load_arguments("cluster-timeout 300");

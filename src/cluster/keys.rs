@@ -25,22 +25,22 @@ pub fn topology(server: &Server) -> Result<Topology> {
     Ok(Topology::parse(&String::from_utf8_lossy(nodes.strings().next().unwrap_or_default())))
 }
 
-/// Checks a command's keys, of which a cluster was told only the first. `None` means that the
-/// command can open them all at once; otherwise they are in several slots.
-pub fn locate<'a>(
+/// Checks a command's keys, of which a cluster was told only the first. Returns whether they
+/// are in several slots; otherwise the command can open them all at once.
+pub fn are_scattered<'a>(
     call: &Call,
     names: impl Iterator<Item = Arg<'a>> + Clone,
-) -> Result<Option<Topology>> {
+) -> Result<bool> {
     let server = &call.server;
     if names.clone().nth(1).is_none() || !server.is_clustered() || server.is_replaying() {
-        return Ok(None);
+        return Ok(false);
     }
     server.require_access(names.clone().skip(1), Access::Read)?;
     let names: Vec<_> = names.map(Arg::bytes).collect();
     if names.iter().all(|name| slot_of(name) == slot_of(names[0])) {
-        require_served(server, &names).map(|()| None)
+        require_served(server, &names).map(|()| false)
     } else if server.can_defer() {
-        topology(server).map(Some)
+        Ok(true)
     } else {
         Err(ClusterError::CannotWait.into())
     }

@@ -1,7 +1,7 @@
 //! Asking other nodes.
 //!
 //! `exchange` and what it is built on (`transfer`, `packet`, `pool`), `seal` and `topology` are
-//! pure. `node` and `links` tie them to the bus, and `keys` to the keyspace.
+//! pure. `node` and `links` tie them to the bus, and `keys` and `routing` to the keyspace.
 
 mod error;
 mod exchange;
@@ -10,6 +10,7 @@ mod links;
 mod node;
 mod packet;
 mod pool;
+mod routing;
 mod seal;
 #[cfg(test)]
 mod tests;
@@ -18,11 +19,12 @@ mod transfer;
 
 pub use error::ClusterError;
 pub use keys::{
-    Name, by_owner, in_database, locate, read_names, topology, with_destination, with_keys,
+    Name, are_scattered, by_owner, in_database, read_names, topology, with_destination, with_keys,
     write_names,
 };
 pub use node::start;
 pub use pool::Buffer;
+pub use routing::routed;
 pub use topology::{Primary, Topology};
 
 use crate::host::task::{self, Boxed};

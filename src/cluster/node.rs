@@ -5,15 +5,14 @@ use super::exchange::{CallId, Event, Exchange, Failure, PROBE_INTERVAL_MS};
 use super::links::Links;
 use super::packet::{Body, Leg, Packet};
 use super::pool::Pool;
-use super::seal::Policy;
 use super::transfer::Message;
-use super::{MEMORY, Request, SECRET, Service, TIMEOUT_MS};
+use super::{MEMORY, Request, SECRET, Service, TIMEOUT_MS, seal};
 use crate::host::bus::{self, NodeId};
 use crate::host::task::{self, Task};
 use crate::host::{Error, Result, Server, timer};
 use bytes::Bytes;
 use futures_channel::oneshot;
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
@@ -168,8 +167,11 @@ fn wake() {
 
 /// Moves packets and events until nothing is left to move.
 async fn pump() {
-    let (policy, me) = (task::with_server(|background| policy(&background.server)), bus::my_id());
-    let (mut message, mut prompt) = (Vec::new(), Vec::new());
+    // Each takes several queries, and most runs only send or only receive.
+    let secret = LazyCell::new(|| task::with_server(|background| secret(&background.server)));
+    let demands_seal =
+        LazyCell::new(|| task::with_server(|background| demands_seal(&background.server)));
+    let (me, mut message, mut prompt) = (bus::my_id(), Vec::new(), Vec::new());
     let mut links = with_node(|node, _| std::mem::take(&mut node.links));
     loop {
         if let Some(event) = with_node(|node, _| node.exchange.next_event()) {
@@ -181,10 +183,17 @@ async fn pump() {
             }
             message.clear();
             packet.write(&mut message);
-            policy.seal(&me, &to, &mut message);
+            seal::close(&secret, &me, &to, &mut message);
             bus::send(&to, &message);
             super::SENT_BYTES.add(message.len() as u64);
-        } else if !with_node(|node, now_ms| node.take_in(&policy, &me, now_ms)) {
+        } else if let Some((sender, message)) = with_node(|node, _| node.next_message()) {
+            if let Some((len, is_trusted)) =
+                seal::open(demands_seal.then(|| &secret[..]), &sender, &me, &message)
+                && let Ok(packet) = Packet::read(&message.slice(..len))
+            {
+                with_node(|node, now_ms| node.take_in(sender, packet, is_trusted, now_ms));
+            }
+        } else {
             break;
         }
         task::pause().await;
@@ -231,12 +240,11 @@ pub fn keep_ticking() {
 }
 
 impl Node {
-    /// Gives the exchange the next message that has come. Returns false if there is none.
-    fn take_in(&mut self, policy: &Policy, me: &NodeId, now_ms: u64) -> bool {
-        let Some((sender, message)) = self.inbox.pop_front() else { return false };
-        self.inbox_bytes -= message.len();
-        let Some((len, is_trusted)) = policy.open(&sender, me, &message) else { return true };
-        let Ok(packet) = Packet::read(&message.slice(..len)) else { return true };
+    fn next_message(&mut self) -> Option<(NodeId, Bytes)> {
+        self.inbox.pop_front().inspect(|(_, message)| self.inbox_bytes -= message.len())
+    }
+
+    fn take_in(&mut self, sender: NodeId, packet: Packet, is_trusted: bool, now_ms: u64) {
         let refusal = ClusterError::Unauthenticated;
         match (packet.leg, &packet.body) {
             _ if is_trusted => self.exchange.receive(sender, packet, now_ms),
@@ -250,15 +258,19 @@ impl Node {
             }
             _ => {}
         }
-        true
     }
 }
 
-fn policy(server: &Server) -> Policy {
-    let candidates = [SECRET.secret()]
+/// Empty if there is none.
+fn secret(server: &Server) -> Vec<u8> {
+    let passwords = ["masterauth", "requirepass"].into_iter().map(|name| server.config(name));
+    [SECRET.secret()]
         .into_iter()
-        .chain(["masterauth", "requirepass"].into_iter().map(|name| server.config(name)));
-    let secret = { candidates }.find(|secret| !secret.is_empty()).unwrap_or_default();
-    let demands_seal = server.clients_must_authenticate() && server.config("tls-cluster") != b"yes";
-    Policy { secret, demands_seal }
+        .chain(passwords)
+        .find(|secret| !secret.is_empty())
+        .unwrap_or_default()
+}
+
+fn demands_seal(server: &Server) -> bool {
+    server.clients_must_authenticate() && server.config("tls-cluster") != b"yes"
 }

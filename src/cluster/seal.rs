@@ -7,40 +7,31 @@ use sha2::Sha256;
 
 const TAG_BYTES: usize = 32;
 
-pub struct Policy {
-    /// Empty if there is none.
-    pub secret: Vec<u8>,
-    /// Whether this node takes only sealed messages.
-    pub demands_seal: bool,
+/// `None` for an empty secret.
+fn mac(secret: &[u8], from: &NodeId, to: &NodeId, packet: &[u8]) -> Option<Hmac<Sha256>> {
+    let mac = Hmac::<Sha256>::new_from_slice(secret).ok().filter(|_| !secret.is_empty())?;
+    Some(mac.chain_update(b"sluicebox").chain_update(from).chain_update(to).chain_update(packet))
 }
 
-impl Policy {
-    fn mac(&self, from: &NodeId, to: &NodeId, packet: &[u8]) -> Option<Hmac<Sha256>> {
-        let mac = Hmac::<Sha256>::new_from_slice(&self.secret)
-            .ok()
-            .filter(|_| !self.secret.is_empty())?;
-        Some(
-            mac.chain_update(b"sluicebox").chain_update(from).chain_update(to).chain_update(packet),
-        )
-    }
+/// Appends the tag, which is zeros if the secret is empty.
+pub fn close(secret: &[u8], from: &NodeId, to: &NodeId, packet: &mut Vec<u8>) {
+    let tag = mac(secret, from, to, packet)
+        .map_or([0; TAG_BYTES], |mac| mac.finalize().into_bytes().into());
+    packet.extend(tag);
+}
 
-    /// Appends the tag, which is zeros if there is no secret.
-    pub fn seal(&self, from: &NodeId, to: &NodeId, packet: &mut Vec<u8>) {
-        let tag = self
-            .mac(from, to, packet)
-            .map_or([0; TAG_BYTES], |mac| mac.finalize().into_bytes().into());
-        packet.extend(tag);
-    }
-
-    /// The length of a message's packet, and whether it is to be trusted.
-    pub fn open(&self, from: &NodeId, to: &NodeId, message: &[u8]) -> Option<(usize, bool)> {
-        let (packet, tag) = message.split_last_chunk::<TAG_BYTES>()?;
-        Some((
-            packet.len(),
-            !self.demands_seal
-                || self.mac(from, to, packet).is_some_and(|mac| mac.verify_slice(tag).is_ok()),
-        ))
-    }
+/// The length of a message's packet, and whether it is to be trusted. `demanded` is the secret, if
+/// this node takes only sealed messages.
+pub fn open(
+    demanded: Option<&[u8]>,
+    from: &NodeId,
+    to: &NodeId,
+    message: &[u8],
+) -> Option<(usize, bool)> {
+    let (packet, tag) = message.split_last_chunk::<TAG_BYTES>()?;
+    let fits =
+        |secret| mac(secret, from, to, packet).is_some_and(|mac| mac.verify_slice(tag).is_ok());
+    Some((packet.len(), demanded.is_none_or(fits)))
 }
 
 #[cfg(test)]
@@ -49,19 +40,18 @@ mod tests {
 
     #[test]
     fn only_the_same_secret_nodes_and_bytes_are_trusted() {
-        let policy = |secret: &str| Policy { secret: secret.into(), demands_seal: true };
         let sealed = |secret: &str| {
             let mut message = b"packet".to_vec();
-            policy(secret).seal(&[1; 40], &[2; 40], &mut message);
+            close(secret.as_bytes(), &[1; 40], &[2; 40], &mut message);
             message
         };
         let mut message = sealed("secret");
-        assert_eq!(policy("secret").open(&[1; 40], &[2; 40], &message), Some((6, true)));
-        assert_eq!(policy("other").open(&[1; 40], &[2; 40], &message), Some((6, false)));
-        assert_eq!(policy("secret").open(&[2; 40], &[1; 40], &message), Some((6, false)));
-        assert_eq!(policy("").open(&[1; 40], &[2; 40], &sealed("")), Some((6, false)));
+        assert_eq!(open(Some(b"secret"), &[1; 40], &[2; 40], &message), Some((6, true)));
+        assert_eq!(open(Some(b"other"), &[1; 40], &[2; 40], &message), Some((6, false)));
+        assert_eq!(open(Some(b"secret"), &[2; 40], &[1; 40], &message), Some((6, false)));
+        assert_eq!(open(Some(b""), &[1; 40], &[2; 40], &sealed("")), Some((6, false)));
         message[0] ^= 1;
-        assert_eq!(policy("secret").open(&[1; 40], &[2; 40], &message), Some((6, false)));
-        assert_eq!(policy("secret").open(&[1; 40], &[2; 40], &message[..31]), None);
+        assert_eq!(open(Some(b"secret"), &[1; 40], &[2; 40], &message), Some((6, false)));
+        assert_eq!(open(Some(b"secret"), &[1; 40], &[2; 40], &message[..31]), None);
     }
 }

@@ -103,7 +103,7 @@ pub struct Keys {
     pub counted: bool,
     pub access: Access,
     /// Whether the command's keys may be in any slots. A cluster is then told of argument 1 only,
-    /// and the handler must pass them all to `cluster::locate`.
+    /// and the handler must pass them all to `cluster::are_scattered`.
     pub in_any_slots: bool,
 }
 

@@ -13,14 +13,7 @@ pub type Term = (Op, Name);
 
 /// Has the owners combine their operands, and gives the shorter expression that is left. The
 /// operands in a run of one operation commute, so each owner needs to answer only once for it.
-async fn fetch(
-    topology: &Topology,
-    database: i32,
-    mut terms: Vec<Term>,
-) -> Result<Vec<(Op, Bytes)>> {
-    if let [first, (second_op, _), ..] = &mut terms[..] {
-        first.0 = second_op.joiner();
-    }
+async fn fetch(topology: &Topology, database: i32, terms: &[Term]) -> Result<Vec<(Op, Bytes)>> {
     let mut groups = Vec::new();
     for run in terms.chunk_by(|left, right| left.0 == right.0) {
         groups.extend(cluster::by_owner(topology, run, |(_, name)| name)?);
@@ -37,12 +30,15 @@ async fn fetch(
 
 /// Calls `step` until it returns false, pausing in between.
 async fn evaluate(
-    topology: &Topology,
     database: i32,
-    terms: Vec<Term>,
+    mut terms: Vec<Term>,
     mut step: impl FnMut(&mut Expression) -> Result<bool>,
 ) -> Result {
-    let (fetched, mut parts) = (fetch(topology, database, terms).await?, Vec::new());
+    if let [first, (second_op, _), ..] = &mut terms[..] {
+        first.0 = second_op.joiner();
+    }
+    let fetched = cluster::routed(async |topology| fetch(topology, database, &terms).await).await?;
+    let mut parts = Vec::new();
     for (op, bytes) in &fetched {
         parts.push((*op, unpack(bytes).await?));
     }
@@ -54,28 +50,23 @@ async fn evaluate(
     Ok(())
 }
 
-pub async fn count(topology: Topology, database: i32, terms: Vec<Term>) -> Result<u64> {
+pub async fn count(database: i32, terms: Vec<Term>) -> Result<u64> {
     let mut total = 0;
-    evaluate(&topology, database, terms, |expression| {
+    evaluate(database, terms, |expression| {
         Ok(expression.next_count().map(|count| total += count).is_some())
     })
     .await?;
     Ok(total)
 }
 
-pub async fn store(
-    topology: Topology,
-    database: i32,
-    destination: Name,
-    terms: Vec<Term>,
-) -> Result<u64> {
+pub async fn store(database: i32, destination: Name, terms: Vec<Term>) -> Result<u64> {
     let (mut bitmap, mut count) = (Bitmap::default(), 0);
     let step = |expression: &mut Expression| {
         let Some((shard, piece)) = expression.next_piece() else { return Ok(false) };
         count += task::with_server(|background| bitmap.push(shard, piece, &background.server))?;
         Ok(true)
     };
-    evaluate(&topology, database, terms, step).await?;
+    evaluate(database, terms, step).await?;
     task::pause().await;
     let mut flat = cluster::buffer(bitmap.heap_bytes()).await?;
     bitmap.encode(&mut flat.bytes);
@@ -93,9 +84,13 @@ pub async fn store(
     })
 }
 
+pub async fn retention(database: i32, names: Vec<Name>) -> Result<Retention> {
+    cluster::routed(async |topology| retention_on(topology, database, &names).await).await
+}
+
 /// The base, which is the first name, travels to the days, and only counts come back.
-pub async fn retention(topology: Topology, database: i32, names: Vec<Name>) -> Result<Retention> {
-    let groups = cluster::by_owner(&topology, names[1..].iter().enumerate(), |(_, name)| name)?;
+async fn retention_on(topology: &Topology, database: i32, names: &[Name]) -> Result<Retention> {
+    let groups = cluster::by_owner(topology, names[1..].iter().enumerate(), |(_, name)| name)?;
     let (base, exists) = combine(database, Op::Or, &names[..1]).await?;
     if !exists {
         return Err(BitsError::MissingBase(Printable::new(&names[0])).into());

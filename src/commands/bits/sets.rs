@@ -41,11 +41,10 @@ fn evaluate_here<T>(
 /// `BITS.COUNT key [op key ...]`
 pub fn count(call: &mut Call) -> Result {
     let terms = parse_terms(&mut call.args)?;
-    if let Some(topology) = cluster::locate(call, terms.iter().map(|(_, name)| *name))? {
-        return call
-            .defer(across::count(topology, call.db.selected(), owned(&terms)), |reply, count| {
-                reply.count(count)
-            });
+    if cluster::are_scattered(call, terms.iter().map(|(_, name)| *name))? {
+        return call.defer(across::count(call.db.selected(), owned(&terms)), |reply, count| {
+            reply.count(count)
+        });
     }
     call.reply.count(evaluate_here(&call.db, &terms, |expression| Ok(expression.count()))?);
     Ok(())
@@ -58,15 +57,11 @@ pub fn store(call: &mut Call) -> Result {
         return Err(from.unexpected());
     }
     let terms = parse_terms(&mut call.args)?;
-    if let Some(topology) =
-        cluster::locate(call, [destination].into_iter().chain(terms.iter().map(|(_, name)| *name)))?
-    {
-        let job = across::store(
-            topology,
-            call.db.selected(),
-            destination.bytes().to_vec(),
-            owned(&terms),
-        );
+    if cluster::are_scattered(
+        call,
+        [destination].into_iter().chain(terms.iter().map(|(_, name)| *name)),
+    )? {
+        let job = across::store(call.db.selected(), destination.bytes().to_vec(), owned(&terms));
         return call.defer(job, |reply, count| reply.count(count));
     }
     let (mut bitmap, mut count) = (Bitmap::default(), 0);
@@ -87,9 +82,9 @@ pub fn store(call: &mut Call) -> Result {
 /// `BITS.RETENTION base day [day ...]`
 pub fn retention(call: &mut Call) -> Result {
     call.args.limit_keys(1)?;
-    if let Some(topology) = cluster::locate(call, call.args.clone())? {
+    if cluster::are_scattered(call, call.args.clone())? {
         let names = call.args.bytes().map(<[u8]>::to_vec).collect();
-        return call.defer(across::retention(topology, call.db.selected(), names), write_retention);
+        return call.defer(across::retention(call.db.selected(), names), write_retention);
     }
     let keys: Vec<_> = call.args.clone().map(|name| call.db.read(name)).collect();
     let operands: Vec<_> = keys

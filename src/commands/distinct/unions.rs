@@ -41,15 +41,13 @@ fn unite_here(db: &Db, names: Args) -> Result<Union> {
 
 /// Keys in several slots, and what it takes to reach them once the command has returned.
 struct Scattered {
-    topology: Topology,
     database: i32,
     names: Vec<Name>,
 }
 
 impl Scattered {
-    fn new(topology: Topology, call: &Call) -> Self {
+    fn new(call: &Call) -> Self {
         Self {
-            topology,
             database: call.db.selected(),
             names: call.args.bytes().map(<[u8]>::to_vec).collect(),
         }
@@ -72,8 +70,10 @@ impl Scattered {
     }
 
     async fn unite(&self) -> Result<Union> {
-        let parts =
-            self.fetch(cluster::by_owner(&self.topology, &self.names, |name| name)?).await?;
+        let fetch = async |topology: &Topology| {
+            self.fetch(cluster::by_owner(topology, &self.names, |name| name)?).await
+        };
+        let parts = cluster::routed(fetch).await?;
         let mut union = Union::default();
         parts.iter().flatten().for_each(|counter| union.absorb(counter));
         Ok(union)
@@ -92,8 +92,8 @@ pub fn count(call: &mut Call) -> Result {
         return Ok(());
     }
     let count = |union: Union| union.finish().map_or(0, |counter| counter.count());
-    if let Some(topology) = cluster::locate(call, call.args.clone())? {
-        let keys = Scattered::new(topology, call);
+    if cluster::are_scattered(call, call.args.clone())? {
+        let keys = Scattered::new(call);
         return call.defer(async move { keys.unite().await.map(count) }, |reply, count| {
             reply.count(count)
         });
@@ -105,10 +105,10 @@ pub fn count(call: &mut Call) -> Result {
 /// `HLL.MERGE destination [source ...]`
 pub fn merge(call: &mut Call) -> Result {
     call.args.limit_keys(1)?;
-    let topology = cluster::locate(call, call.args.clone())?;
+    let are_scattered = cluster::are_scattered(call, call.args.clone())?;
     let destination = call.args.required()?;
-    if let Some(topology) = topology {
-        let (sources, destination) = (Scattered::new(topology, call), destination.bytes().to_vec());
+    if are_scattered {
+        let (sources, destination) = (Scattered::new(call), destination.bytes().to_vec());
         let job = async move {
             let union = sources.unite().await?;
             cluster::with_destination(sources.database, &destination, |key, server| {
@@ -151,20 +151,19 @@ fn propagate_value(key: &KeyMut, server: &Server) {
 
 /// `HLL.OVERLAP first second`
 pub fn overlap(call: &mut Call) -> Result {
-    if let Some(topology) = cluster::locate(call, call.args.clone())? {
-        let keys = Scattered::new(topology, call);
-        let job = async move {
+    if cluster::are_scattered(call, call.args.clone())? {
+        let keys = Scattered::new(call);
+        let fetch = async move |topology: &Topology| {
             let groups = keys
                 .names
                 .iter()
-                .map(|name| cluster::by_owner(&keys.topology, [name], |name| name))
+                .map(|name| cluster::by_owner(topology, [name], |name| name))
                 .collect::<Result<Vec<_>>>()?;
-            let counters: Vec<_> = keys
-                .fetch(groups.into_iter().flatten().collect())
-                .await?
-                .into_iter()
-                .map(Option::unwrap_or_default)
-                .collect();
+            keys.fetch(groups.into_iter().flatten().collect()).await
+        };
+        let job = async move {
+            let counters: Vec<_> =
+                cluster::routed(fetch).await?.into_iter().map(Option::unwrap_or_default).collect();
             Ok(Overlap::between(&counters[0], &counters[1]))
         };
         return call.defer(job, write_overlap);
