@@ -241,7 +241,7 @@ pub const GROUPS: &[Group] = &[
 
     group(kinds::GEO, 0, &[
         versus("GEO.ADD k0 [{city_lon} {city_lat} {item}]", "GEOADD k0 [{city_lon} {city_lat} {item}]").ids(20_000).main(),
-        versus("SBX.GEO k0 0x0100000000000001ffffffffffff01006d", "ZADD k0 {id} m"),
+        versus("SBX.GEO k0 0x0200000000000001016d", "ZADD k0 {id} m"),
         versus("GEO.REM k0 [m{id%20000}]", "ZREM k0 [m{id%20000}]").ids(20_000),
         versus("GEO.IMPORT n z; DEL n", "ZUNIONSTORE n 1 z; DEL n").ids(5).remark("20,000 members"),
         versus("GEO.CARD k0", "ZCARD k0"),

@@ -94,6 +94,20 @@ pub const SAMPLES: &[Sample] = &[
         ],
     },
     Sample {
+        name: "bitmap-dense",
+        build: |client, key| {
+            client.ok(&format!("SETRANGE {key}:string 0 {}", "Uq".repeat(6000)));
+            client.ok(&format!("BITS.STORE {key} FROM {key}:string"));
+        },
+        write: "BITS.ADD {} 8",
+        reads: &[
+            "BITS.COUNT {}",
+            "BITS.SCAN {} 95950",
+            "BITS.HAS {} 7 8 95999",
+            "BITS.COUNT {} AND {}",
+        ],
+    },
+    Sample {
         name: "bitmap-listed",
         build: |client, key| {
             client.ok(&format!("BITS.ADD {key} 18446744073709551615 72001 0 4294967296 9"));

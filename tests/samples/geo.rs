@@ -34,6 +34,13 @@ pub const SAMPLES: &[Sample] = &[
         client.ok(&format!("GEO.ADD {key} XX PX 9000000 0 -90 m0 5 5 m1"));
         client.ok(&format!("GEO.REM {key} m2 m3 m3999"));
     }),
+    index("geo-churned-few", |client, key| {
+        client.ok(&format!("GEO.ADD {key} {}", members("m", 5)));
+        client.ok(&format!("GEO.ADD {key} EX 9000 5 5 m1 6 6 m9"));
+    }),
+    index("geo-churned-long-name", |client, key| {
+        client.ok(&format!("GEO.ADD {key} EX 9000 1 1 m0 2 2 {}", "long".repeat(40)));
+    }),
     index("geo-imported", |client, key| {
         client.ok(&format!("GEOADD {key}:stock {}", members("m", 300)));
         client.ok(&format!("GEO.IMPORT {key} {key}:stock"));

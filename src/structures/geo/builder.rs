@@ -35,8 +35,8 @@ impl Builder {
                 |id| Record { name: members.name(id), placement: Some(members.placement(id)) };
             let mut few: ArrayVec<_, MAX_LISTED> = (0..members.len() as Id).map(describe).collect();
             few.sort_unstable_by_key(Record::order);
-            if let Some(list) = List::of_sorted(&few) {
-                return Ok(Index::Listed(list));
+            if List::can_be(&few) {
+                return Ok(Index::Listed(List::of(&few)));
             }
         }
         let names = sorted(&members, |id| Some(hash(members.name(id))), |id| members.name(id));

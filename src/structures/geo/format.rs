@@ -1,7 +1,7 @@
-//! An index as RDB fields: the number of members, then their records.
+//! An index as RDB fields: its records, in pieces of which only the last is short.
 
-use super::members::Id;
-use super::{Builder, Index, Indexed, List, record};
+use super::record::{self, PIECE_BYTES, Record};
+use super::{Builder, Index, Indexed, List, MAX_MEMBERS};
 use crate::structures::batch::Short;
 use crate::structures::memory::{Defragmenter, allocation_size};
 use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
@@ -9,37 +9,60 @@ use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
 /// The defragmenter cannot be interrupted, so larger indexes are left as they lie.
 const MAX_DEFRAGMENTED_BYTES: usize = 4 << 20;
 
+fn push_all(builder: &mut Builder, records: &[Record], most: usize) -> Result<(), DecodeError> {
+    require(builder.count() + records.len() <= most, "an index has more members than it may")?;
+    for record in records {
+        let placement = record.placement.ok_or(DecodeError::Corrupt("a member has no position"))?;
+        builder.push(record.name, placement);
+    }
+    Ok(())
+}
+
+fn finish(builder: Builder) -> Result<Index, DecodeError> {
+    require(builder.count() > 0, "an index is empty")?;
+    builder.finish()
+}
+
+/// The number of members, then pieces as they are propagated.
+fn decode_version_1(input: &mut impl Reader) -> Result<Index, DecodeError> {
+    let (mut builder, len) = (Builder::default(), input.narrow::<usize>()?.min(MAX_MEMBERS));
+    while builder.count() < len {
+        let (piece, mut records);
+        (piece, records) = (input.bytes()?, Short::new());
+        record::unpack(&piece, &mut records)?;
+        push_all(&mut builder, &records, len)?;
+    }
+    finish(builder)
+}
+
 impl Stored for Index {
-    const VERSION: u16 = 1;
+    const VERSION: u16 = 2;
 
     fn encode(&self, out: &mut impl Writer) {
-        out.unsigned(self.stored_len() as u64);
-        record::pack(self.records(), |piece| out.bytes(piece));
+        match self {
+            Self::Listed(list) => out.bytes(&list.0),
+            Self::Indexed(_) => record::cut(&[], self.records(), |piece| out.bytes(piece)),
+        }
     }
 
-    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
-        let (mut builder, len) = (Builder::default(), input.narrow::<Id>()? as usize);
-        require(len > 0, "an index is empty")?;
-        while builder.count() < len {
+    fn decode(input: &mut impl Reader, version: u16) -> Result<Self, DecodeError> {
+        if version < 2 {
+            return decode_version_1(input);
+        }
+        let mut builder = Builder::default();
+        loop {
             let (piece, mut records);
             (piece, records) = (input.bytes()?, Short::new());
-            record::unpack(&piece, &mut records)?;
-            require(
-                builder.count() + records.len() <= len,
-                "an index has more members than it says",
-            )?;
-            if records.len() == len
-                && let Some(list) = List::of_sorted(&records)
-            {
-                return Ok(Self::Listed(list));
+            record::read_all(record::VERSION, &piece, &mut records)?;
+            if builder.count() == 0 && !records.is_empty() && List::can_be(&records) {
+                drop(records);
+                return Ok(Self::Listed(List(piece.into())));
             }
-            for record in &records {
-                let placement =
-                    record.placement.ok_or(DecodeError::Corrupt("a member has no position"))?;
-                builder.push(record.name, placement);
+            push_all(&mut builder, &records, MAX_MEMBERS)?;
+            if piece.len() < PIECE_BYTES {
+                return finish(builder);
             }
         }
-        builder.finish()
     }
 
     #[inline]

@@ -1,80 +1,47 @@
-//! A few members in one allocation, by cell and then by name. A member's number is its offset.
-//!
-//! ```text
-//! member:  cell (7) | name length, plus 128 with a lifetime (1) | name | deadline (8), if any
-//! ```
+//! A few members' records in one allocation, by cell and then by name. A member's number is its offset.
 
-use super::grid::Cell;
 use super::members::Id;
-use super::record::{NEVER, Placement, Record};
+use super::record::{LONG_NAME_BYTES, Placement, Record};
 use super::{Found, names};
-use crate::structures::batch::Short;
 use crate::structures::memory::{Defragmenter, allocation_size};
 use arrayvec::ArrayVec;
 use std::iter;
 
 /// Every operation reads them all.
 pub const MAX_LISTED: usize = 16;
-const HEAD_BYTES: usize = 8;
-const HAS_LIFETIME: u8 = 128;
 
 #[derive(Clone, Default)]
-pub struct List(Box<[u8]>);
-
-/// A member's bytes, in parts.
-struct Encoded<'a>([u8; HEAD_BYTES], &'a [u8], Option<[u8; 8]>);
-
-impl<'a> Encoded<'a> {
-    fn new(name: &'a [u8], Placement { cell, deadline }: Placement) -> Self {
-        let lifetime = (deadline != NEVER).then(|| deadline.to_le_bytes());
-        let mut head = cell.0.to_le_bytes();
-        head[HEAD_BYTES - 1] = name.len() as u8 | lifetime.map_or(0, |_| HAS_LIFETIME);
-        Self(head, name, lifetime)
-    }
-
-    fn parts(&self) -> [&[u8]; 3] {
-        [&self.0, self.1, self.2.as_slice().as_flattened()]
-    }
-}
+pub struct List(pub(super) Box<[u8]>);
 
 fn fits(name: &[u8]) -> bool {
-    name.len() < HAS_LIFETIME.into()
+    name.len() < LONG_NAME_BYTES
 }
 
 impl List {
-    /// `None` unless the records suit a list, are in its order, and place different members.
-    pub fn of_sorted(records: &[Record]) -> Option<Self> {
+    /// Whether the records are few and short enough, are in order, and place different members.
+    pub fn can_be(records: &[Record]) -> bool {
         let is_first = |(index, record): (usize, &Record)| {
             records[..index].iter().all(|earlier| earlier.name != record.name)
         };
-        let suits = records.len() <= MAX_LISTED
+        records.len() <= MAX_LISTED
             && records.iter().all(|record| fits(record.name) && record.placement.is_some())
             && records.is_sorted_by_key(Record::order)
-            && records.iter().enumerate().all(is_first);
-        suits.then(|| {
-            let mut bytes = Short::<u8, 1024>::new();
-            for member in records
-                .iter()
-                .filter_map(|record| Some(Encoded::new(record.name, record.placement?)))
-            {
-                member.parts().into_iter().for_each(|part| bytes.extend_from_slice(part));
-            }
-            Self(bytes[..].into())
-        })
+            && records.iter().enumerate().all(is_first)
+    }
+
+    /// The records must pass [`Self::can_be`].
+    pub fn of(records: &[Record]) -> Self {
+        let mut bytes = Vec::new();
+        records.iter().for_each(|record| record.write(&mut bytes));
+        Self(bytes.into())
     }
 
     /// The member at `offset`, and the offset of the next.
     #[inline]
     fn read(&self, offset: usize) -> Option<(&[u8], Placement, usize)> {
-        let (head, rest) = self.0[offset..].split_first_chunk::<HEAD_BYTES>()?;
-        let tag = head[HEAD_BYTES - 1];
-        let (name, rest) = rest.split_at((tag & !HAS_LIFETIME).into());
-        let (deadline, rest) = match rest.split_first_chunk() {
-            Some((deadline, rest)) if tag >= HAS_LIFETIME => (u64::from_le_bytes(*deadline), rest),
-            _ => (NEVER, rest),
-        };
-        let cell = Cell(u64::from_le_bytes(*head) << 8 >> 8);
-        Some((name, Placement { cell, deadline }, self.0.len() - rest.len()))
+        let mut rest = &self.0[offset..];
+        let record = Record::read(&mut rest).ok()?;
+        Some((record.name, record.placement?, self.0.len() - rest.len()))
     }
 
     #[inline]
@@ -123,9 +90,12 @@ impl List {
             self.iter().find(|(other, found)| (found.placement.cell, *other) > (new.cell, name));
         let (before, after) =
             self.0.split_at(next.map_or(self.0.len(), |(_, next)| next.id as usize));
-        let member = Encoded::new(name, new);
-        let [head, name, lifetime] = member.parts();
-        self.0 = [before, head, name, lifetime, after].concat().into();
+        let record = Record { name, placement: Some(new) };
+        let mut bytes = Vec::with_capacity(self.0.len() + record.short_len());
+        bytes.extend(before);
+        record.write(&mut bytes);
+        bytes.extend(after);
+        self.0 = bytes.into();
     }
 
     pub fn delete(&mut self, id: Id) {

@@ -1,8 +1,8 @@
-//! The one form in which members are saved and changes are propagated.
+//! The one form in which members are listed, saved and propagated.
 //!
 //! ```text
-//! piece:   version (1) | record...
-//! record:  cell (7) | deadline (6) | name length (2) | name
+//! record:  cell (7) | tag (1) | name length (2), if long | name | deadline (6), if any
+//! tag:     128 with a deadline, plus the name's length, or 127 for a long one
 //! ```
 
 use super::grid::Cell;
@@ -14,12 +14,14 @@ pub const MAX_NAME_BYTES: usize = u16::MAX as usize;
 /// The deadline of a member that has no lifetime.
 pub const NEVER: u64 = (1 << 48) - 1;
 
-const VERSION: u8 = 1;
+/// Starts a piece that is propagated.
+pub const VERSION: u8 = 2;
 /// A piece ends with the record that takes it to this size.
-const PIECE_BYTES: usize = 64 << 10;
-const REMOVED: Packed = [0xff; _];
-
-type Packed = [u8; 13];
+pub const PIECE_BYTES: usize = 64 << 10;
+pub const LONG_NAME_BYTES: usize = 127;
+const HAS_DEADLINE: u8 = 128;
+/// In place of a cell.
+const REMOVED: u64 = (1 << 56) - 1;
 
 /// Where a member is, and until when.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -32,18 +34,6 @@ pub struct Placement {
 impl Placement {
     pub fn is_live(self, now_ms: u64) -> bool {
         now_ms < self.deadline
-    }
-
-    #[inline]
-    fn pack(self) -> Packed {
-        let bytes = (u128::from(self.deadline) << 56 | u128::from(self.cell.0)).to_le_bytes();
-        std::array::from_fn(|index| bytes[index])
-    }
-
-    #[inline]
-    fn unpack(packed: &Packed) -> Self {
-        let word = |start| u64::from_le_bytes(std::array::from_fn(|index| packed[start + index]));
-        Self { cell: Cell(word(0) << 8 >> 8), deadline: word(5) >> 16 }
     }
 }
 
@@ -65,38 +55,118 @@ impl<'a> Record<'a> {
     pub(super) fn order(&self) -> (Option<Cell>, &'a [u8]) {
         (self.placement.map(|placement| placement.cell), self.name)
     }
-}
 
-/// Passes `records` to `send` in pieces.
-pub fn pack<'a>(records: impl Iterator<Item = Record<'a>>, mut send: impl FnMut(&[u8])) {
-    let mut piece = Vec::with_capacity(1024);
-    piece.push(VERSION);
-    for Record { name, placement } in records {
-        piece.extend(placement.map_or(REMOVED, Placement::pack));
-        piece.extend((name.len() as u16).to_le_bytes());
-        piece.extend(name);
-        if piece.len() >= PIECE_BYTES {
-            send(&piece);
-            piece.truncate(1);
+    /// How many bytes it takes, if its name is not long.
+    pub(super) fn short_len(self) -> usize {
+        8 + self.name.len()
+            + self.placement.map_or(0, |placed| 6 * usize::from(placed.deadline != NEVER))
+    }
+
+    #[inline]
+    pub(super) fn write(self, out: &mut Vec<u8>) {
+        let (cell, deadline) =
+            self.placement.map_or((REMOVED, NEVER), |placed| (placed.cell.0, placed.deadline));
+        let tag = self.name.len().min(LONG_NAME_BYTES) as u8
+            | (u8::from(deadline != NEVER) * HAS_DEADLINE);
+        out.extend((u64::from(tag) << 56 | cell).to_le_bytes());
+        if self.name.len() >= LONG_NAME_BYTES {
+            out.extend((self.name.len() as u16).to_le_bytes());
+        }
+        out.extend(self.name);
+        if deadline != NEVER {
+            out.extend(&deadline.to_le_bytes()[..6]);
         }
     }
-    if piece.len() > 1 {
-        send(&piece);
+
+    /// Takes a record off `input`. Only what [`Self::write`] gives is accepted, but for the cell.
+    #[inline(always)]
+    pub(super) fn read(input: &mut &'a [u8]) -> Result<Self, DecodeError> {
+        let head = u64::from_le_bytes(take(input)?);
+        let tag = (head >> 56) as u8;
+        let mut len = usize::from(tag & !HAS_DEADLINE);
+        if len == LONG_NAME_BYTES {
+            len = u16::from_le_bytes(take(input)?).into();
+            require(len >= LONG_NAME_BYTES, "a long name is short")?;
+        }
+        let (name, mut deadline) = (input.split_off(..len).ok_or(TRUNCATED)?, NEVER);
+        if tag >= HAS_DEADLINE {
+            deadline = take_deadline(input)?;
+            require(deadline != NEVER, "a lifetime has no end")?;
+        }
+        Ok(Self::of_fields(name, head & REMOVED, deadline))
+    }
+
+    /// `cell (7) | deadline (6) | name length (2) | name`
+    fn read_version_1(input: &mut &'a [u8]) -> Result<Self, DecodeError> {
+        let [a, b, c, d, e, f, g] = take(input)?;
+        let (deadline, len) = (take_deadline(input)?, u16::from_le_bytes(take(input)?));
+        let name = input.split_off(..len.into()).ok_or(TRUNCATED)?;
+        Ok(Self::of_fields(name, u64::from_le_bytes([a, b, c, d, e, f, g, 0]), deadline))
+    }
+
+    #[inline(always)]
+    fn of_fields(name: &'a [u8], cell: u64, deadline: u64) -> Self {
+        let is_removed = (cell, deadline) == (REMOVED, NEVER);
+        Self { name, placement: (!is_removed).then_some(Placement { cell: Cell(cell), deadline }) }
     }
 }
 
-/// Reads an untrusted piece.
+#[inline(always)]
+fn take_deadline(input: &mut &[u8]) -> Result<u64, DecodeError> {
+    take(input).map(|[a, b, c, d, e, f]| u64::from_le_bytes([a, b, c, d, e, f, 0, 0]))
+}
+
+/// Passes `records` to `send` in pieces that start with `head`. Only the last is shorter than
+/// [`PIECE_BYTES`], and it may have no records.
+pub fn cut<'a>(
+    head: &[u8],
+    records: impl Iterator<Item = Record<'a>>,
+    mut send: impl FnMut(&[u8]),
+) {
+    let mut piece = Vec::with_capacity(1024);
+    piece.extend(head);
+    for record in records {
+        record.write(&mut piece);
+        if piece.len() >= PIECE_BYTES {
+            send(&piece);
+            piece.truncate(head.len());
+        }
+    }
+    send(&piece);
+}
+
+/// Passes `records` to `send` in pieces to propagate.
+pub fn pack<'a>(records: impl Iterator<Item = Record<'a>>, mut send: impl FnMut(&[u8])) {
+    cut(&[VERSION], records, |piece| {
+        if piece.len() > 1 {
+            send(piece);
+        }
+    });
+}
+
+/// Reads an untrusted piece that starts with its version.
 pub fn unpack<'a>(mut piece: &'a [u8], records: &mut Short<Record<'a>>) -> Result<(), DecodeError> {
-    require(take(&mut piece)? == [VERSION], "its records have an unknown version")?;
+    let [version] = take(&mut piece)?;
     require(!piece.is_empty(), "a piece has no records")?;
-    while !piece.is_empty() {
-        let packed = take(&mut piece)?;
-        let placement = (packed != REMOVED).then(|| Placement::unpack(&packed));
-        let on_grid =
-            placement.is_none_or(|placement| Cell::from_number(placement.cell.0).is_some());
-        require(on_grid, "a position is off the grid")?;
-        let len = u16::from_le_bytes(take(&mut piece)?);
-        records.push(Record { name: piece.split_off(..len.into()).ok_or(TRUNCATED)?, placement });
+    read_all(version, piece, records)
+}
+
+/// Reads untrusted records to the end of `input`.
+pub fn read_all<'a>(
+    version: u8,
+    mut input: &'a [u8],
+    records: &mut Short<Record<'a>>,
+) -> Result<(), DecodeError> {
+    require((1..=VERSION).contains(&version), "its records have an unknown version")?;
+    while !input.is_empty() {
+        let record = if version == 1 {
+            Record::read_version_1(&mut input)
+        } else {
+            Record::read(&mut input)
+        }?;
+        let is_on_grid = |placement: Placement| Cell::from_number(placement.cell.0).is_some();
+        require(record.placement.is_none_or(is_on_grid), "a position is off the grid")?;
+        records.push(record);
     }
     Ok(())
 }

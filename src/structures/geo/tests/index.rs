@@ -84,7 +84,7 @@ fn churn(members: usize, check_every: u64, name: fn(usize) -> Vec<u8>) {
             model.extend(applies.then_some((name, new)));
         }
         if step % (3 * check_every) == check_every && !model.is_empty() {
-            index = from_flat(&to_flat(&index), 1).unwrap();
+            index = from_flat(&to_flat(&index), 2).unwrap();
         }
         if step % check_every == 0 {
             assert_matches(&mut index, &model, now);
@@ -109,7 +109,7 @@ fn a_scan_returns_each_lasting_member_once_through_churn_and_reloads() {
             index.apply(Record { name: &name(number), placement });
         }
         if pages % 30 == 0 {
-            index = from_flat(&to_flat(&index), 1).unwrap();
+            index = from_flat(&to_flat(&index), 2).unwrap();
         }
     }
     assert!(pages > 60 && (0..500).all(|number| seen.contains(&name(number))));
@@ -140,25 +140,62 @@ fn damaged_encodings_are_refused_or_harmless() {
 fn an_encoding_must_list_each_member_once() {
     let placement = Some(Placement { cell: Cell::containing(at(1.0, 2.0)), deadline: NEVER });
     let [a, b] = [b"a", b"b"].map(|name| Record { name, placement });
-    for (len, records, problem) in [
-        (0, vec![], "empty"),
-        (2, vec![a, a], "twice"),
-        (1, vec![a, b], "more members"),
-        (1, vec![Record::removal(b"a")], "no position"),
-    ] {
+    for (records, problem) in
+        [(vec![], "empty"), (vec![a, b, a], "twice"), (vec![Record::removal(b"a")], "no position")]
+    {
         let mut flat = Vec::new();
-        flat.unsigned(len);
-        record::pack(records.into_iter(), |piece| flat.bytes(piece));
-        assert!(from_flat::<Index>(&flat, 1).err().unwrap().to_string().contains(problem));
+        record::cut(&[], records.into_iter(), |piece| flat.bytes(piece));
+        assert!(from_flat::<Index>(&flat, 2).err().unwrap().to_string().contains(problem));
     }
 }
 
 #[test]
-fn the_record_format_is_frozen() {
-    let cell = Cell::containing(at(0.0, 0.0));
-    let placed = Record { name: b"ab", placement: Some(Placement { cell, deadline: 0x0102 }) };
+fn members_that_just_fill_their_pieces_come_back() {
+    let placement = Some(Placement { cell: Cell::containing(at(1.0, 2.0)), deadline: NEVER });
+    let mut index = Index::default();
+    for (letter, len) in [(b'a', 65_526), (b'b', 65_535), (b'c', 126), (b'd', 127)] {
+        index.apply(Record { name: &vec![letter; len], placement });
+        assert!(from_flat::<Index>(&to_flat(&index), 2).unwrap().records().eq(index.records()));
+    }
+}
+
+#[test]
+fn the_record_formats_are_frozen() {
+    let (cell, long) = (Cell::containing(at(0.0, 0.0)), [b'x'; 127]);
+    let placed = |name, deadline| Record { name, placement: Some(Placement { cell, deadline }) };
+    let records = [placed(&b"ab"[..], 0x0102), Record::removal(b""), placed(&long, NEVER)];
+    let cell = &b"\0\0\0\0\0\x04\x0c"[..];
+    let first = [
+        b"\x01",
+        cell,
+        b"\x02\x01\0\0\0\0\x02\0ab",
+        &[0xff; 13],
+        &[0, 0],
+        cell,
+        &[0xff; 6],
+        b"\x7f\0",
+        &long,
+    ];
+    let second =
+        [b"\x02", cell, b"\x82ab\x02\x01\0\0\0\0", &[0xff; 7], &[0], cell, b"\x7f\x7f\0", &long];
     let mut bytes = Vec::<u8>::new();
-    record::pack([placed, Record::removal(b"")].into_iter(), |piece| bytes.extend(piece));
-    let expected = [&b"\x01\0\0\0\0\0\x04\x0c\x02\x01\0\0\0\0\x02\0ab"[..], &[0xff; 13], &[0, 0]];
-    assert_eq!(bytes, expected.concat());
+    record::pack(records.into_iter(), |piece| bytes.extend(piece));
+    assert_eq!(bytes, second.concat());
+    for piece in [first.concat(), bytes] {
+        let mut read = Default::default();
+        record::unpack(&piece, &mut read).unwrap();
+        assert_eq!(read[..], records);
+    }
+}
+
+/// A list is saved as the bytes that were loaded, so equal members must have equal bytes.
+#[test]
+fn a_record_has_one_spelling() {
+    for (tail, problem) in
+        [(&b"\x7f\x01\0a"[..], "is short"), (b"\x81a\xff\xff\xff\xff\xff\xff", "no end")]
+    {
+        let mut flat = Vec::new();
+        flat.bytes(&[&[0; 7], tail].concat());
+        assert!(from_flat::<Index>(&flat, 2).err().unwrap().to_string().contains(problem));
+    }
 }

@@ -91,7 +91,7 @@ fn searches_equal_brute_force() {
         [(1, false), (16, false), (16, true), (30, true), (3000, false), (3000, true)]
     {
         let grown = awkward_index(&mut random, len);
-        let index = if is_reloaded { from_flat(&to_flat(&grown), 1).unwrap() } else { grown };
+        let index = if is_reloaded { from_flat(&to_flat(&grown), 2).unwrap() } else { grown };
         for (kind, make) in [circle, stock_box, tangle, ring, globe].into_iter().enumerate() {
             let mut answered = 0;
             for round in 0..1200 {
