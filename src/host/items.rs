@@ -116,7 +116,7 @@ impl<'a> Items<'a> {
         });
     }
 
-    /// Replies with an answer for each item that was visited: an array of booleans, or for a blob one bit for
+    /// Replies, once the items have been visited, with an array of booleans, or for a blob one bit for
     /// each of its lines or items, in `GETBIT` order.
     pub fn reply(&self, answers: &Answers, reply: &mut Reply) {
         match *self {

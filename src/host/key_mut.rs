@@ -59,13 +59,21 @@ impl<'k> KeyMut<'k> {
         Ok(())
     }
 
-    /// As [`Self::set`], and quicker where a `T` can be overwritten in place.
+    /// As [`Self::set`], but a small `T` is overwritten in place, and a large value is freed in the
+    /// background.
     pub fn overwrite<T: Native>(&mut self, value: T) -> Result {
-        match self.expiry().is_none().then(|| self.holding_mut()).flatten() {
-            Some(old) => *old = value,
-            None => self.set(value)?,
+        T::native_type().require_registered()?;
+        let is_small = |old: &&mut T| native::total_bytes(*old) < native::FREED_AT_ONCE_BYTES;
+        if let Some(old) =
+            self.expiry().is_none().then(|| self.holding_mut()).flatten().filter(is_small)
+        {
+            *old = value;
+            return Ok(());
         }
-        Ok(())
+        if self.exists() {
+            self.delete();
+        }
+        self.set(value)
     }
 
     /// Replaces whatever the key holds, and keeps its expiry.

@@ -22,6 +22,9 @@ use std::sync::{RwLock, RwLockReadGuard};
 /// Added to the version that an RDB has for a value whose fields are folded.
 const FOLDED: u16 = 512;
 
+/// The server frees in the background above an effort of 64, which stands for this much.
+pub(super) const FREED_AT_ONCE_BYTES: usize = 256 << 10;
+
 /// A stored structure with a name in the server.
 pub trait Native: Stored {
     /// Whether an RDB has its fields [`folded`]. Only for formats of our own.
@@ -232,13 +235,12 @@ unsafe extern "C" fn free<T: Native>(value: *mut c_void) {
     });
 }
 
-/// The server frees in the background above an effort of 64, which this makes 256 KiB.
 unsafe extern "C" fn free_effort<T: Native>(
     _key: *mut RedisModuleString,
     value: *const c_void,
 ) -> usize {
     // SAFETY: the server passes a value of this type.
-    1 + unsafe { memory_usage::<T>(value) } / 4096
+    1 + unsafe { memory_usage::<T>(value) } / (FREED_AT_ONCE_BYTES / 64)
 }
 
 unsafe extern "C" fn copy<T: Native>(

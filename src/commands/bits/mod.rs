@@ -153,11 +153,10 @@ fn named_operand<'k>(key: &'k Key, name: &[u8]) -> Result<Option<Operand<'k>>> {
 /// there was or is a key.
 fn overwrite(key: &mut KeyMut, bitmap: Bitmap) -> Result<bool> {
     let existed = key.exists();
-    if existed {
-        key.delete();
-    }
     if !bitmap.is_empty() {
-        key.set(bitmap)?;
+        key.overwrite(bitmap)?;
+    } else if existed {
+        key.delete();
     }
     Ok(existed || key.exists())
 }

@@ -134,9 +134,7 @@ pub fn import(call: &mut Call) -> Result {
     let mut key = call.db.write(destination);
     let same = key.holding::<Index>().is_some_and(|old| old.records().eq(index.records()));
     if !same || key.expiry().is_some() {
-        // Unlike `set` alone, this frees a large value in the background.
-        key.delete();
-        key.set(index)?;
+        key.overwrite(index)?;
         key.commit_verbatim(c"geo.import");
     }
     call.reply.count(len);
