@@ -120,6 +120,7 @@ impl<'a> Expression<'a> {
 }
 
 /// Up to this many compressed ids are quicker to look up in plain bits than to turn into them.
+/// It must stay below 2^16, as the crate's `next_many` skips a run of that length.
 const MOST_LOOKED_UP: u64 = 8192;
 
 /// The size of `a op b`.

@@ -1,8 +1,8 @@
 //! Sets of 64-bit ids: compressed ones (Roaring: Chambi, Lemire, Kaser and Godin, 2016), stock
 //! string bitmaps, and expressions over any mix of them.
 //!
-//! Ids are cut into shards of 2^20. A set's part in one shard is a piece: 128 KiB of a string at
-//! most, a Roaring bitmap of the ids' low 32 bits, or a short list. Operations go shard by shard,
+//! Ids are cut into shards of 2^20. A set's part in one shard is a piece: up to 128 KiB of plain
+//! bits, a Roaring bitmap of the ids' low 32 bits, or a short list. Operations go shard by shard,
 //! so that they work in the CPU's cache, and can pause.
 
 mod convert;

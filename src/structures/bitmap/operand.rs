@@ -1,5 +1,6 @@
 //! Reading any set, whatever its form, a piece at a time.
 
+use super::set::has_runs;
 use super::{Bitmap, CONTAINER_BYTES, Packed, SHARD_BITS, SHARD_BYTES, id_in, shard_of};
 use crate::structures::simd;
 use crate::structures::stored::Stored;
@@ -140,6 +141,10 @@ impl<'a> Operand<'a> {
                     page.extend(offsets.map(|offset| first + offset as u64));
                 }
                 Piece::Listed(ids) => page.extend(ids.iter().filter(|&&id| id >= first).take(room)),
+                // The crate's `next_many` skips a run of 2^16 ids.
+                Piece::Sparse(ids) if has_runs(ids) => {
+                    page.extend(ids.range(first as u32..).take(room).map(|low| id_in(shard, low)));
+                }
                 Piece::Sparse(ids) => {
                     let (mut ids, mut buffer) = (ids.range(first as u32..), [0; 256]);
                     while let some @ [_, ..] =

@@ -9,10 +9,11 @@ type Ids = BTreeSet<u64>;
 /// Ids in a few shards, as lists, plain bits and runs.
 fn random_ids(random: &mut fastrand::Rng) -> Ids {
     let mut ids = Ids::new();
-    // These stay plain bits when stored, unless others join them.
+    // A container that is one run, or that stays plain bits unless others join it.
     if random.u8(..4) == 0 {
         let start = random.u64(..4) << SHARD_BITS;
-        ids.extend((start..start + (1 << 16)).filter(|_| random.u8(..4) == 0));
+        let one_in = [1, 4, 4][random.usize(..3)];
+        ids.extend((start..start + (1 << 16)).filter(|_| random.u8(..one_in) == 0));
     }
     for _ in 0..random.usize(..4) {
         let start = random.u64(..4) << SHARD_BITS
@@ -308,6 +309,7 @@ fn a_full_range_stays_small() {
     let bitmap = Bitmap::import(Format::Roaring32, &blob, &Unlimited).unwrap();
     assert_eq!(alone(Operand::Compressed(&bitmap)).count(), 1 << 32);
     assert!(to_flat(&bitmap).len() < 2 * blob.len());
+    assert_eq!(Operand::Compressed(&bitmap).page(1 << 16, 2), [65_536, 65_537]);
 }
 
 #[test]

@@ -36,11 +36,11 @@ impl Filter {
 
 fn unite(parts: &[&Layer]) -> Result<Layer, BloomError> {
     let sum = parts.iter().fold(0, |sum: u64, part| sum.saturating_add(part.items));
-    // Counting up from the fullest part keeps its exact count when the others add nothing. Of two
-    // with one count, a superset has the greater bytes.
-    let fullest = parts.iter().max_by_key(|part| (part.items, &part.bits)).unwrap_or(&parts[0]);
-    let (bits, [fullest_ones, union_ones]) = or_all(parts, fullest, sum)?;
-    let (mut union, fullest_items) = (Layer { bits: bits.into(), ..**fullest }, fullest.items);
+    let (bits, union_ones, ones) = or_all(parts, sum)?;
+    let mut union = Layer { bits: bits.into(), ..*parts[0] };
+    // Counting up from the fullest part keeps its exact count when the others add nothing.
+    let fullest = ones.into_iter().zip(parts.iter().map(|part| part.items)).max();
+    let (fullest_ones, fullest_items) = fullest.unwrap_or_default();
     let gained = items_behind(&union, union_ones) - items_behind(&union, fullest_ones);
     union.items = fullest_items.saturating_add(libm::round(gained) as u64).min(sum);
 
@@ -55,29 +55,26 @@ fn items_behind(layer: &Layer, ones: u64) -> f64 {
     -bits / f64::from(layer.probes()) * libm::log1p(-(ones as f64) / (bits + 1.0))
 }
 
-/// The OR of the parts, which hold `items` together, and the bits set in `fullest` and in that.
-fn or_all(
-    parts: &[&Layer],
-    fullest: &Layer,
-    items: u64,
-) -> Result<(Vec<u8>, [u64; 2]), OutOfMemory> {
-    let bytes = fullest.bytes();
+/// The OR of the parts, which hold `items` together; how many bits it has set; and how many each has.
+fn or_all(parts: &[&Layer], items: u64) -> Result<(Vec<u8>, u64, Short<u64>), OutOfMemory> {
+    let bytes = parts[0].bytes();
     let mut union = pages::Builder::new(bytes, pages::are_untouched(bytes, items))?;
-    let mut ones = [0; 2];
+    let (mut union_ones, mut ones) = (0, Short::from_elem(0, parts.len()));
+    let mut stretch = Vec::with_capacity(STRETCH_BYTES.min(bytes));
     for start in (0..bytes).step_by(STRETCH_BYTES) {
-        let range = start..bytes.min(start + STRETCH_BYTES);
-        let source = |part: usize| &parts[part].bits[range.clone()];
-        union.append_with(|out| {
-            let offset = out.len();
-            dispatch!(simd::level(), _ => {
-                out.extend(source(0).iter().zip(source(parts.len() - 1)).map(|(a, b)| a | b));
-                for part in 1..parts.len() - 1 {
-                    out[offset..].iter_mut().zip(source(part)).for_each(|(byte, more)| *byte |= more);
-                }
-            });
-            ones[0] += simd::count_ones(&fullest.bits[range.clone()]);
-            ones[1] += simd::count_ones(&out[offset..]);
+        let source = |part: usize| &parts[part].bits[start..bytes.min(start + STRETCH_BYTES)];
+        stretch.clear();
+        dispatch!(simd::level(), _ => {
+            stretch.extend(source(0).iter().zip(source(parts.len() - 1)).map(|(a, b)| a | b));
+            for part in 1..parts.len() - 1 {
+                stretch.iter_mut().zip(source(part)).for_each(|(byte, more)| *byte |= more);
+            }
         });
+        ones.iter_mut()
+            .enumerate()
+            .for_each(|(part, ones)| *ones += simd::count_ones(source(part)));
+        union_ones += simd::count_ones(&stretch);
+        union.append(&stretch);
     }
-    Ok((union.finish(), ones))
+    Ok((union.finish(), union_ones, ones))
 }
