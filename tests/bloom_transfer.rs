@@ -96,6 +96,22 @@ fn a_dump_notices_that_its_filter_was_replaced() {
     client.refuses(&format!("BF.SCANDUMP k {cursor}"), "start again");
 }
 
+/// Replicas and AOFs repeat the estimate, and another would fill the filter at another item.
+#[test]
+fn the_count_after_a_merge_is_frozen() {
+    let server = Server::start();
+    let mut client = server.client();
+    let counts: [_; 8] = std::array::from_fn(|round| {
+        let first = 2000 * round as u64;
+        for (part, ids) in [("a", first..first + 1001), ("b", first + 500..first + 1500)] {
+            client.ok(&format!("BF.INSERT {part}{round} CAPACITY 2000 ITEMS {}", items("i", ids)));
+        }
+        client.ok(&format!("BF.MERGE a{round} b{round}"));
+        client.integer(&format!("BF.CARD a{round}"))
+    });
+    assert_eq!(counts, [1499, 1499, 1497, 1495, 1493, 1494, 1490, 1494]);
+}
+
 #[test]
 fn merging_unites_filters_of_one_shape() {
     in_each_layout(|client| {

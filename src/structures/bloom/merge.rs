@@ -1,4 +1,7 @@
 //! The union of filters of one shape: the OR of their bits, layer by layer.
+//!
+//! Replicas repeat the estimate of its items, which decides when it is full. So that arithmetic is
+//! as frozen as a stored format.
 
 use super::{BloomError, Filter, Layer};
 use crate::structures::batch::Short;
@@ -60,21 +63,20 @@ fn or_all(parts: &[&Layer], items: u64) -> Result<(Vec<u8>, u64, Short<u64>), Ou
     let bytes = parts[0].bytes();
     let mut union = pages::Builder::new(bytes, pages::are_untouched(bytes, items))?;
     let (mut union_ones, mut ones) = (0, Short::from_elem(0, parts.len()));
-    let mut stretch = Vec::with_capacity(STRETCH_BYTES.min(bytes));
     for start in (0..bytes).step_by(STRETCH_BYTES) {
         let source = |part: usize| &parts[part].bits[start..bytes.min(start + STRETCH_BYTES)];
-        stretch.clear();
-        dispatch!(simd::level(), _ => {
-            stretch.extend(source(0).iter().zip(source(parts.len() - 1)).map(|(a, b)| a | b));
-            for part in 1..parts.len() - 1 {
-                stretch.iter_mut().zip(source(part)).for_each(|(byte, more)| *byte |= more);
+        union.append_with(|out| {
+            let (offset, first_two) = (out.len(), source(0).iter().zip(source(1 % parts.len())));
+            dispatch!(simd::level(), _ => out.extend(first_two.map(|(a, b)| a | b)));
+            for (part, ones) in ones.iter_mut().enumerate() {
+                if part >= 2 {
+                    let pairs = out[offset..].iter_mut().zip(source(part));
+                    dispatch!(simd::level(), _ => pairs.for_each(|(byte, more)| *byte |= more));
+                }
+                *ones += simd::count_ones(source(part));
             }
+            union_ones += simd::count_ones(&out[offset..]);
         });
-        ones.iter_mut()
-            .enumerate()
-            .for_each(|(part, ones)| *ones += simd::count_ones(source(part)));
-        union_ones += simd::count_ones(&stretch);
-        union.append(&stretch);
     }
     Ok((union.finish(), union_ones, ones))
 }
