@@ -113,6 +113,23 @@ fn large_values_are_freed_in_the_background() {
     client.check("BF.RESERVE k 0.01 10000000", "OK");
     client.check("UNLINK k", "1");
     wait_until("it has been freed", || client.info("lazyfreed_objects") == "1");
+
+    client.ok("TDIGEST.CREATE k COMPRESSION 50000");
+    client.ok(&format!("TDIGEST.ADD k {}", items("", 0..50_000)));
+    client.ok("TDIGEST.CREATE empty");
+    client.check("TDIGEST.MERGE k 1 empty OVERRIDE", "OK");
+    wait_until("what was overwritten has been freed", || client.info("lazyfreed_objects") == "2");
+}
+
+#[test]
+fn a_script_cannot_fill_the_server_far_past_maxmemory() {
+    let server = Server::start();
+    let mut client = server.client();
+    let script = b"for i = 1, 20000 do redis.call('BF.RESERVE', 'k' .. i, '0.01', 2000) end";
+    let limit = client.info_number("used_memory") + (1 << 20);
+    client.ok(&format!("CONFIG SET maxmemory {limit}"));
+    client.refuses_with("EVAL", &[script, b"0"], "OOM");
+    assert!((100..500).contains(&client.integer("DBSIZE")));
 }
 
 #[test]

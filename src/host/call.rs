@@ -1,7 +1,6 @@
 //! Carries each call from the server to its handler.
 
 use super::Db;
-use super::memory::GRANTED_BYTES;
 use super::panic::guard;
 use super::{Args, Command, Error, OK, Reply, Server};
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
@@ -31,14 +30,13 @@ const ENTRIES: &[Entry] = {
     BY_SIXTEEN.as_flattened()
 };
 
-/// Each command, and the memory that it is granted.
-static ROWS: [OnceLock<(&Command, usize)>; ENTRIES.len()] =
+/// Each command, and whether it has the flag `deny-oom`.
+static ROWS: [OnceLock<(&Command, bool)>; ENTRIES.len()] =
     [const { OnceLock::new() }; ENTRIES.len()];
 
 /// An entry point that from now on runs `command`.
 pub(super) fn entry_for(command: &'static Command) -> Entry {
-    let denies_oom = command.flags.to_string_lossy().contains("deny-oom");
-    let row = (command, if denies_oom { GRANTED_BYTES } else { 0 });
+    let row = (command, command.flags.to_string_lossy().contains("deny-oom"));
     ENTRIES[ROWS.iter().position(|place| place.set(row).is_ok()).expect("too many commands")]
 }
 
@@ -68,8 +66,8 @@ unsafe fn run(
         }
     };
     let outcome = guard(|| {
-        let &(command, granted_bytes) = ROWS[row].get().expect("only registered rows are called");
-        call.server.granted_bytes.set(granted_bytes);
+        let &(command, denies_oom) = ROWS[row].get().expect("only registered rows are called");
+        call.server.denies_oom = denies_oom;
         if command.counts_keys() {
             // SAFETY: the context and the arguments outlive this callback.
             if unsafe { report_keys(context, command, Args::from_raw(argv, argc)) } {

@@ -6,21 +6,28 @@ use redis_module::raw;
 use std::fs;
 use std::path::Path;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Below this, as for stock commands, it is enough that the server is not full yet. Exact
 /// figures cost an `INFO` call.
 const SMALL_BYTES: usize = 256 << 10;
 
-/// What a `deny-oom` command may take unasked, as the server has just found that it is not full.
-pub(super) const GRANTED_BYTES: usize = 4096;
+/// A `deny-oom` command reaches a full server only within a script or a transaction. So once there
+/// was room, these commands may together take this much before anyone looks again.
+const GRANT_BYTES: usize = 64 << 10;
+
+/// What is left of that. Only the main thread uses it.
+static GRANTED: AtomicUsize = AtomicUsize::new(0);
 
 impl Budget for Server<'_> {
     fn admit(&self, held: usize, extra: usize) -> Result<(), OutOfMemory> {
-        if extra < self.granted_bytes.get() {
-            self.granted_bytes.update(|bytes| bytes - extra);
+        let granted = GRANTED.load(Relaxed);
+        if self.denies_oom && extra < granted {
+            GRANTED.store(granted - extra, Relaxed);
             return Ok(());
         }
         let fits = self.is_replaying() || self.has_room(held, extra);
+        GRANTED.store(if fits { GRANT_BYTES } else { 0 }, Relaxed);
         if fits { Ok(()) } else { Err(OutOfMemory { bytes: extra }) }
     }
 

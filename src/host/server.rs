@@ -5,7 +5,7 @@ use super::string::OwnedString;
 use super::{Arg, Result, look_up};
 use crate::structures::batch::Short;
 use redis_module::raw::{self, RedisModuleCtx};
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::ffi::{CStr, c_int};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
@@ -23,8 +23,8 @@ pub struct Server<'a> {
     pub(super) context: *mut RedisModuleCtx,
     /// Asked at most once, as the call is not free.
     flags: OnceCell<u32>,
-    /// Memory that may still be taken without a look at the server's.
-    pub(super) granted_bytes: Cell<usize>,
+    /// Whether a full server refuses the running command by itself.
+    pub(super) denies_oom: bool,
     lifetime: PhantomData<&'a ()>,
 }
 
@@ -32,7 +32,7 @@ impl Server<'_> {
     /// # Safety
     /// `context` must outlive the result, which must stay on the server's main thread.
     pub(super) unsafe fn new(context: *mut RedisModuleCtx) -> Self {
-        Self { context, flags: OnceCell::new(), granted_bytes: Cell::new(0), lifetime: PhantomData }
+        Self { context, flags: OnceCell::new(), denies_oom: false, lifetime: PhantomData }
     }
 
     pub(super) fn create_detached_context(&self) {
