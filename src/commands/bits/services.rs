@@ -19,7 +19,7 @@ pub static RETAINED: Service =
 /// or two. A larger one is read alone.
 const BATCH_KEYS: usize = 32;
 const COMBINED_BYTES: usize = 4 << 20;
-const COUNTED_BYTES: usize = 64 << 20;
+const COUNTED_BYTES: usize = 40 << 20;
 
 /// Compressed ids take about this much longer than plain bits of the same size.
 const COMPRESSED_WEIGHT: usize = 16;
