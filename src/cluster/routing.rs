@@ -1,4 +1,4 @@
-//! Reading the topology takes the server longer than most exchanges do, so jobs share a recent one.
+//! To give its topology the server goes through every slot, so jobs share a recent one.
 //! A stale one gives no wrong answer: whoever is asked for a key checks that it has the slot.
 
 use super::keys;

@@ -3,7 +3,6 @@
 
 use super::held::Held;
 use super::{Expression, Operand, Piece, SHARD_BYTES, convert, read_sparse, require_next_shard};
-use crate::structures::simd;
 use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
 
 /// Plain bits are compressed if at most one in this many is set, which makes them a quarter or less.
@@ -25,7 +24,7 @@ pub fn packed_bound<'a>(operands: impl Iterator<Item = Operand<'a>>, packed: usi
 pub fn pack(mut expression: Expression, out: &mut Vec<u8>) {
     while let Some((shard, piece)) = expression.next_piece() {
         if let Piece::Dense(bytes, _) = piece
-            && simd::count_ones(bytes) * SPARSE_RATIO > 8 * bytes.len() as u64
+            && piece.count() * SPARSE_RATIO > 8 * bytes.len() as u64
         {
             out.unsigned(2 * shard + 1);
             out.bytes(bytes);

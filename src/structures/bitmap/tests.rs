@@ -126,9 +126,11 @@ fn expressions_over_any_mix_equal_those_over_plain_sets() {
                 .into_iter()
                 .eq(sets.iter().map(|day| Some((&sets[0] & day).len() as u64)).chain([None]))
         );
-        let (from, most) = (random.u64(..5 << SHARD_BITS), [1, 300, usize::MAX][random.usize(..3)]);
+        let from = random.u64(..5 << SHARD_BITS);
         for operand in forms(0) {
-            assert!(operand.page(from, most).iter().eq(sets[0].range(from..).take(most)));
+            for most in [1, 300, usize::MAX] {
+                assert!(operand.page(from, most).iter().eq(sets[0].range(from..).take(most)));
+            }
             assert!(
                 [from, sets[0].first().copied().unwrap_or(0), u64::MAX]
                     .iter()

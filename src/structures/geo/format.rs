@@ -1,5 +1,6 @@
 //! An index as RDB fields: its records, in pieces of which only the last is short.
 
+use super::members::Id;
 use super::record::{self, PIECE_BYTES, Record};
 use super::{Builder, Index, Indexed, List, MAX_MEMBERS};
 use crate::structures::batch::Short;
@@ -25,7 +26,7 @@ fn finish(builder: Builder) -> Result<Index, DecodeError> {
 
 /// The number of members, then pieces as they are propagated.
 fn decode_version_1(input: &mut impl Reader) -> Result<Index, DecodeError> {
-    let (mut builder, len) = (Builder::default(), input.narrow::<usize>()?.min(MAX_MEMBERS));
+    let (mut builder, len) = (Builder::default(), input.narrow::<Id>()? as usize);
     while builder.count() < len {
         let (piece, mut records);
         (piece, records) = (input.bytes()?, Short::new());

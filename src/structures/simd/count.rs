@@ -83,8 +83,8 @@ mod tests {
     #[test]
     fn counts_equal_those_made_one_at_a_time() {
         let mut random = fastrand::Rng::with_seed(1);
-        for len in [0, 511, 512, 1537, 1 << 18] {
-            let bytes: Vec<_> = (0..len).map(|_| random.u8(..)).collect();
+        for (len, least) in [(0, 0), (511, 0), (512, 255), (1537, 0), (1 << 18, 0)] {
+            let bytes: Vec<_> = (0..len).map(|_| random.u8(least..)).collect();
             let ones: u32 = bytes.iter().map(|byte| byte.count_ones()).sum();
             assert_levels_agree(|| assert_eq!(count_ones(&bytes), u64::from(ones)));
         }

@@ -150,6 +150,24 @@ fn an_encoding_must_list_each_member_once() {
 }
 
 #[test]
+fn an_encoding_of_version_1_must_list_as_many_members_as_it_says() {
+    let placed = |name: u8| [&[0; 7][..], &[0xff; 6], &[1, 0, name]].concat();
+    let removed = [&[0xff; 13][..], &[1, 0, b'a']].concat();
+    for (len, records, problem) in [
+        (0, vec![], "empty"),
+        (2, vec![placed(b'a'), placed(b'a')], "twice"),
+        (1, vec![placed(b'a'), placed(b'b')], "more members"),
+        (1, vec![removed], "no position"),
+        (1 << 32, vec![placed(b'a')], "too large"),
+    ] {
+        let mut flat = Vec::new();
+        flat.unsigned(len);
+        flat.bytes(&[vec![1], records.concat()].concat());
+        assert!(from_flat::<Index>(&flat, 1).err().unwrap().to_string().contains(problem));
+    }
+}
+
+#[test]
 fn members_that_just_fill_their_pieces_come_back() {
     let placement = Some(Placement { cell: Cell::containing(at(1.0, 2.0)), deadline: NEVER });
     let mut index = Index::default();

@@ -15,7 +15,7 @@ use super::record::NEVER;
 use crate::structures::memory::Defragmenter;
 use arrayvec::ArrayVec;
 use node::{Change, Child, Edit, Node, split, total_len};
-use seek::{child_for, count_while, prefetch_all};
+use seek::{child_for, count_while, place_after, prefetch_all};
 use std::cmp::Ordering;
 use std::{iter, mem};
 
@@ -95,9 +95,8 @@ impl<K: Key> Tree<K> {
             match node {
                 Node::Branch(children) => node = &children[child_for(children, key, tie)].node,
                 Node::Leaf(entries) => {
-                    let below = count_while(entries, |entry| { entry.key } < key);
-                    let equals = entries[below..].iter().take_while(|entry| { entry.key } == key);
-                    return equals.map(|entry| entry.id).find(|&id| tie(id).is_eq());
+                    let entry = *entries[..place_after(entries, key, tie)].last()?;
+                    return ({ entry.key } == key && tie(entry.id).is_eq()).then_some(entry.id);
                 }
             }
         }
