@@ -12,6 +12,11 @@ const MOST_IDS_IN_A_LIST: usize = 4096;
 
 const CONTAINERS: usize = SHARD_BYTES / CONTAINER_BYTES;
 
+/// The size of a container of so many ids, without runs.
+pub fn container_bytes(ids: usize) -> usize {
+    CONTAINER_BYTES.min(2 * ids)
+}
+
 pub fn write_portable(shard: u64, piece: Piece, out: &mut Vec<u8>) {
     match piece {
         Piece::Dense(bytes, _) => write_dense(shard, bytes, out),
@@ -36,7 +41,7 @@ fn write_dense(shard: u64, bytes: &[u8], out: &mut Vec<u8>) {
     let mut offset = 8 + 8 * containers.len();
     for (.., count) in &containers {
         header.push(offset as u32);
-        offset += CONTAINER_BYTES.min(2 * count);
+        offset += container_bytes(*count);
     }
     out.reserve(offset);
     out.extend_from_slice(bytemuck::cast_slice(&header));

@@ -2,11 +2,21 @@
 //! shard's number, plus 1 if the piece is dense; then its plain bits, or its portable Roaring.
 
 use super::held::Held;
-use super::{Expression, Operand, Piece, SHARD_BYTES, convert, read_sparse, require_next_shard};
+use super::{
+    CONTAINER_BYTES, Expression, Operand, Piece, SHARD_BYTES, convert, read_sparse,
+    require_next_shard,
+};
+use crate::structures::simd;
 use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
 
-/// Plain bits are compressed if at most one in this many is set, which makes them a quarter or less.
-const SPARSE_RATIO: u64 = 64;
+/// Whether compression, which takes time, would leave a quarter or less.
+fn compresses_well(bits: &[u8]) -> bool {
+    let mut compressed = 0;
+    bits.chunks(CONTAINER_BYTES).all(|container| {
+        compressed += convert::container_bytes(simd::count_ones(container) as usize);
+        4 * compressed <= bits.len()
+    })
+}
 
 /// About the most that packing an expression over `operands` and `packed` bytes can take.
 pub fn packed_bound<'a>(operands: impl Iterator<Item = Operand<'a>>, packed: usize) -> usize {
@@ -24,7 +34,7 @@ pub fn packed_bound<'a>(operands: impl Iterator<Item = Operand<'a>>, packed: usi
 pub fn pack(mut expression: Expression, out: &mut Vec<u8>) {
     while let Some((shard, piece)) = expression.next_piece() {
         if let Piece::Dense(bytes, _) = piece
-            && piece.count() * SPARSE_RATIO > 8 * bytes.len() as u64
+            && !compresses_well(bytes)
         {
             out.unsigned(2 * shard + 1);
             out.bytes(bytes);

@@ -265,6 +265,15 @@ fn sparse_strings_travel_compressed() {
 }
 
 #[test]
+fn a_far_id_does_not_make_short_plain_bits_travel_as_a_whole_shard() {
+    let (string, far) = ([0b0101_0101; CONTAINER_BYTES], compressed([(1 << SHARD_BITS) - 1]));
+    let operands = [Operand::String(&string), Operand::Compressed(&far)];
+    let wire = packed(Expression::joining(Op::Or, operands));
+    assert!(wire.len() <= packed_bound(operands.into_iter(), 0));
+    assert_eq!(Operand::Packed(&unpacked(&wire).unwrap()).count(), 4 * string.len() as u64 + 1);
+}
+
+#[test]
 fn exports_are_what_the_roaring_crate_reads_and_import_again() {
     let mut random = fastrand::Rng::with_seed(3);
     for round in 0..60 {
