@@ -205,6 +205,25 @@ fn the_margin_covers_the_intersection_about_nineteen_times_in_twenty() {
 }
 
 #[test]
+fn an_overlap_has_the_count_of_the_union() {
+    let mut counters = Vec::new();
+    for (precision, start) in [(10, 0), (14, 70), (16, 1000)] {
+        for len in [0, 100, 1500, 30_000] {
+            let counter = counter(precision, start..start + len);
+            counters.extend((precision == STOCK_PRECISION).then(|| as_stock(&counter)));
+            counters.push(counter);
+        }
+    }
+    for (a, b) in counters.iter().flat_map(|a| counters.iter().map(move |b| (a, b))) {
+        let case = [a, b].map(|it| (it.precision(), it.count(), it.is_stock_grade()));
+        // The overlap of exact counters stays exact where their union outgrows that form.
+        if !matches!((a, b), (Counter::Exact { .. }, Counter::Exact { .. })) {
+            assert_eq!(Overlap::between(a, b).union, union([a, b]).count(), "{case:?}");
+        }
+    }
+}
+
+#[test]
 fn the_overlap_of_small_counters_is_exact() {
     let overlap = Overlap::between(&counter(14, 0..1500), &counter(16, 1000..3000));
     assert_eq!(overlap, Overlap { intersection: 500, union: 3000, margin: 0 });
