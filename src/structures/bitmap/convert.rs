@@ -123,11 +123,10 @@ pub fn expand(ids: &RoaringBitmap, bits: &mut Vec<u8>) {
             (word(description) * CONTAINER_BYTES % SHARD_BYTES, word(&description[2..]) + 1);
         bits.resize(start + CONTAINER_BYTES, 0);
         let content;
+        (content, contents) = contents.split_at(container_bytes(len));
         if len > MOST_IDS_IN_A_LIST {
-            (content, contents) = contents.split_at(CONTAINER_BYTES);
             dense::reverse_each_byte(content, &mut bits[start..]);
         } else {
-            (content, contents) = contents.split_at(2 * len);
             content
                 .chunks_exact(2)
                 .map(word)
