@@ -7,8 +7,8 @@
 
 #![allow(unsafe_code)]
 
-use crate::host::{Call, Command, Family, Result, Server};
 use crate::structures::{bitmap::Packed, slot::Survey};
+use host::{Call, Command, Family, Result, Server};
 use memchr::memmem;
 use std::cell::Cell;
 use std::ffi::{CString, c_char, c_int};
@@ -85,7 +85,7 @@ fn execute(server: &Server, words: &[&[u8]]) {
         [name, ref args @ ..] => {
             let command = commands
                 .find(|command| command.name.to_bytes() == name)
-                .or(Some(&crate::host::LOAD).filter(|_| name == b"SBX.LOAD"));
+                .or(Some(&host::LOAD).filter(|_| name == b"SBX.LOAD"));
             _ = command.map(|command| server.query(command.name, args));
         }
         [] => {}

@@ -3,7 +3,7 @@
 set -euo pipefail
 shopt -s nullglob
 
-cargo tree --locked --edges normal,no-proc-macro --prefix none --no-dedupe --format '{p} {l}' | sed 1d | sort -u |
+cargo tree --locked --package sluicebox --edges normal,no-proc-macro --prefix none --no-dedupe --format '{p} {l}' | grep -v "^sluicebox" | sort -u |
     while read -r name version licence; do
         printf '==== %s %s: %s\n\n' "$name" "$version" "$licence"
         texts=("${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$name-${version#v}"/{LICEN[CS]E,COPYING}*)

@@ -5,14 +5,16 @@ mod commands;
 #[cfg(feature = "fuzz")]
 #[path = "../fuzz/driver.rs"]
 mod fuzz;
-#[allow(unsafe_code)]
-mod host;
 #[cfg(test)]
 mod manual;
 mod structures;
 
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 use std::ffi::c_int;
+
+#[cfg(not(test))]
+#[global_allocator]
+static ALLOCATOR: host::ServerAllocator = host::ServerAllocator;
 
 static FAMILIES: &[&host::Family] = &[
     &commands::bloom::FAMILY,

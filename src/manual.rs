@@ -1,7 +1,7 @@
 //! Writes the files that come from the command table, and fails when one is stale.
 
 use crate::FAMILIES;
-use crate::host::{Command, Family, LOAD};
+use host::{Command, Family, LOAD};
 
 const INTRODUCTION: &str = "# Commands
 

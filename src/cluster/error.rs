@@ -1,7 +1,7 @@
 //! Why a command could not reach across the cluster.
 
 use super::pool::PoolError;
-use crate::host::{Printable, Refusal};
+use host::{Printable, Refusal};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {

@@ -8,8 +8,8 @@
 use super::packet::{Body, Leg, Packet, VERSION};
 use super::pool::Pool;
 use super::transfer::{CHUNK_BYTES, Message, Receiver, SMALL_BYTES, Sender};
-use crate::host::bus::NodeId;
 use bytes::Bytes;
+use host::bus::NodeId;
 use std::collections::{BTreeMap, VecDeque};
 
 /// Unacknowledged bytes towards one node, over all calls. Heartbeats queue behind them.

@@ -5,13 +5,11 @@
 
 use super::error::ClusterError;
 use super::topology::{Primary, Topology};
-use crate::host::timer::Background;
-use crate::host::{
-    Access, Arg, Call, Key, KeyMut, OwnedString, Printable, Result, Server, bus, task,
-};
-use crate::structures::memory::Budget;
 use crate::structures::slot::slot_of;
-use crate::structures::stored::{DecodeError, Reader, Writer};
+use base::memory::Budget;
+use base::stored::{DecodeError, Reader, Writer};
+use host::timer::Background;
+use host::{Access, Arg, Call, Key, KeyMut, OwnedString, Printable, Result, Server, bus, task};
 
 /// A key's name, kept beyond its command.
 pub type Name = Vec<u8>;

@@ -2,8 +2,8 @@
 //! messages in a row then wait 40 ms for a delayed acknowledgement.
 
 use super::keys;
-use crate::host::bus::{self, NodeId};
-use crate::host::task;
+use host::bus::{self, NodeId};
+use host::task;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};

@@ -27,11 +27,11 @@ pub use pool::Buffer;
 pub use routing::routed;
 pub use topology::{Primary, Topology};
 
-use crate::host::task::{self, Boxed};
-use crate::host::{Counter, Domain, Family, Result, Setting, bus};
-use crate::structures::memory::Budget;
-use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes};
+use base::memory::Budget;
+use base::stored::{DecodeError, Reader, Writer, borrow_bytes};
 use bytes::Bytes;
+use host::task::{self, Boxed};
+use host::{Counter, Domain, Family, Result, Setting, bus};
 use node::RemoteCall;
 use transfer::Message;
 

@@ -7,7 +7,7 @@
 //!
 //! Every version keeps these first five fields, and `Abort`'s kind, so that any can refuse another.
 
-use crate::structures::stored::{DecodeError, Reader, Writer, take};
+use base::stored::{DecodeError, Reader, Writer, take};
 use bytes::Bytes;
 
 pub const VERSION: u8 = 1;

@@ -1,6 +1,6 @@
 //! The bound on memory that messages between nodes may hold.
 
-use crate::structures::memory::OutOfMemory;
+use base::memory::OutOfMemory;
 use bytes::Bytes;
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

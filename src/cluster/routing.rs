@@ -3,7 +3,7 @@
 
 use super::keys;
 use super::topology::Topology;
-use crate::host::{Result, task};
+use host::{Result, task};
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};

@@ -1,8 +1,8 @@
 //! Keeps the bus from being a way around a password. The server checks no more than that a
 //! sender's id is known, so each message ends in an HMAC of both nodes' ids and its packet.
 
-use crate::host::bus::NodeId;
 use hmac::{Hmac, KeyInit, Mac};
+use host::bus::NodeId;
 use sha2::Sha256;
 
 const TAG_BYTES: usize = 32;

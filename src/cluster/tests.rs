@@ -4,8 +4,8 @@ use super::exchange::{CallId, Event, Exchange, Failure, WINDOW_BYTES};
 use super::packet::{Body, Leg, Packet};
 use super::pool::Pool;
 use super::transfer::{CHUNK_BYTES, Message, SMALL_BYTES};
-use crate::host::bus::NodeId;
 use bytes::Bytes;
+use host::bus::NodeId;
 use std::collections::BTreeMap;
 
 const TIMEOUT_MS: u64 = 60_000;

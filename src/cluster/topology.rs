@@ -1,7 +1,7 @@
 //! Which primary serves which slots, as this node believes it.
 
-use crate::host::bus::NodeId;
 use crate::structures::slot::SLOTS;
+use host::bus::NodeId;
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 

@@ -1,7 +1,7 @@
 //! `SCANDUMP` and `LOADCHUNK`, for any value that travels in chunks.
 
-use crate::host::{Arg, Error, Key, KeyMut, Native, Refusal, Reply, Result, Rewrite, Server};
 use crate::structures::chunked::{Chunk, ChunkError, Chunked, Partial};
+use host::{Arg, Error, Key, KeyMut, Native, Refusal, Reply, Result, Rewrite, Server};
 use std::ffi::CStr;
 
 #[derive(Debug, thiserror::Error)]

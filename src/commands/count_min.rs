@@ -1,12 +1,12 @@
 //! `CMS.*`: count-min sketches, as a drop-in for RedisBloom's.
 
-use crate::host::{
+use crate::structures::count_min::{self, MergeError, Sketch};
+use crate::structures::grid::{GridError, MAX_DEPTH};
+use base::batch::Short;
+use host::{
     Access, Arg, Args, Call, Command, DistinctKeys, Error, Family, Keys, Native, Refusal, Result,
     TypeOf,
 };
-use crate::structures::batch::Short;
-use crate::structures::count_min::{self, MergeError, Sketch};
-use crate::structures::grid::{GridError, MAX_DEPTH};
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::iter;

@@ -1,6 +1,6 @@
 //! `EX seconds`: the lifetime of a key, if the command creates it.
 
-use crate::host::{Arg, KeyMut, Result, Server, clock};
+use host::{Arg, KeyMut, Result, Server, clock};
 
 const MAX_SECONDS: i64 = 1 << 40;
 

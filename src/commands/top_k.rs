@@ -1,11 +1,9 @@
 //! `TOPK.*`: the most frequent items, as a drop-in for RedisBloom's.
 
-use crate::host::{
-    Arg, Call, Command, Error, Family, Keys, Native, Refusal, Reply, Result, TypeOf,
-};
-use crate::structures::batch::Short;
 use crate::structures::grid::{GridError, MAX_DEPTH};
 use crate::structures::top_k::{self, Once, TopK};
+use base::batch::Short;
+use host::{Arg, Call, Command, Error, Family, Keys, Native, Refusal, Reply, Result, TypeOf};
 
 static TOP_K: TypeOf<TopK> = TypeOf::new(c"TopK-TYPE", "top_k");
 

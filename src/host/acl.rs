@@ -3,7 +3,7 @@
 use super::error::HostError;
 use super::string::OwnedString;
 use super::{Access, Arg, OK, Result, Server};
-use crate::structures::glob;
+use base::glob;
 use std::ffi::c_int;
 
 impl Server<'_> {

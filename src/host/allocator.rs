@@ -1,7 +1,7 @@
 //! Routes Rust's allocations to the server, so that `used_memory` and `maxmemory` count them.
 
 use super::memory::can_map;
-use crate::structures::memory::tally;
+use base::memory::tally;
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::c_void;
 use std::ptr::{self, null_mut};
@@ -9,10 +9,8 @@ use std::ptr::{self, null_mut};
 /// All that the servers' allocators promise.
 const ALIGNMENT: usize = 8;
 
-struct ServerAllocator;
-
-#[global_allocator]
-static ALLOCATOR: ServerAllocator = ServerAllocator;
+/// A module must make this its global allocator.
+pub struct ServerAllocator;
 
 /// Allocates, giving null on failure. Older servers have only calls that abort on failure, so
 /// there the kernel is asked first.

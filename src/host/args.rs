@@ -2,7 +2,7 @@
 
 use super::error::HostError;
 use super::{Error, Printable, Result, decimal};
-use crate::structures::batch::Short;
+use base::batch::Short;
 use redis_module::raw::RedisModuleString;
 use std::ffi::c_int;
 use std::marker::PhantomData;

@@ -4,7 +4,7 @@
 use super::error::HostError;
 use super::{Arg, OK, Printable, Result};
 use super::{Key, KeyMut};
-use crate::structures::batch::Short;
+use base::batch::Short;
 use redis_module::raw::{self, RedisModuleCtx};
 use std::marker::PhantomData;
 use std::slice;

@@ -2,7 +2,7 @@
 
 use super::Native;
 use super::panic::guard;
-use crate::structures::memory::Defragmenter;
+use base::memory::Defragmenter;
 use redis_module::raw::{RedisModuleDefragCtx, RedisModuleString};
 use std::ffi::{c_int, c_void};
 use std::mem::{self, ManuallyDrop};

@@ -1,7 +1,7 @@
 //! Why a command was refused, as the client reads it.
 
-use crate::structures::memory::OutOfMemory;
-use crate::structures::stored::DecodeError;
+use base::memory::OutOfMemory;
+use base::stored::DecodeError;
 use std::ffi::CStr;
 use std::fmt::{self, Display};
 

@@ -2,7 +2,7 @@
 
 use super::panic::{PANICS, guard};
 use super::{Family, Server, c_text, native};
-use crate::structures::simd;
+use base::simd;
 use redis_module::raw::RedisModuleInfoCtx;
 use std::ffi::c_int;
 use std::sync::OnceLock;

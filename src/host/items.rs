@@ -1,9 +1,9 @@
 //! The item list that bulk commands share: `ITEMS item...`, `LINES blob` or `PACKED width blob`.
 
 use super::{Args, Error, Refusal, Reply, Result};
-use crate::structures::batch::{self, Answers, BATCH};
-use crate::structures::simd::{self, WINDOW_BYTES};
 use arrayvec::ArrayVec;
+use base::batch::{self, Answers, BATCH};
+use base::simd::{self, WINDOW_BYTES};
 use bitvec::prelude::{BitVec, Msb0};
 use memchr::memchr;
 use std::cell::Cell;

@@ -1,7 +1,7 @@
 //! Refuses memory before it is taken.
 
 use super::server::Server;
-use crate::structures::memory::{Budget, FieldTooLong, OutOfMemory};
+use base::memory::{Budget, FieldTooLong, OutOfMemory};
 use redis_module::raw;
 use std::fs;
 use std::path::Path;

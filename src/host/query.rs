@@ -3,7 +3,7 @@
 use super::error::HostError;
 use super::string::OwnedString;
 use super::{Error, Result, Server};
-use crate::structures::batch::Short;
+use base::batch::Short;
 use redis_module::raw::RedisModuleCallReply;
 use std::ffi::CStr;
 use std::slice;

@@ -1,6 +1,6 @@
 //! A structure's fields in an RDB file, a `DUMP` payload or a digest.
 
-use crate::structures::stored::{DecodeError, Reader, TRUNCATED, Writer};
+use base::stored::{DecodeError, Reader, TRUNCATED, Writer};
 use redis_module::raw::{RedisModuleDigest, RedisModuleIO};
 
 /// Wraps the handle that a load or save callback was given, for the length of that callback.

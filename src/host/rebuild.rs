@@ -4,9 +4,9 @@ use super::error::HostError;
 use super::native::{Native, registered_types};
 use super::string::OwnedString;
 use super::{Arg, Call, Command, Result, Server};
-use crate::structures::batch::Short;
-use crate::structures::memory::Budget;
-use crate::structures::stored;
+use base::batch::Short;
+use base::memory::Budget;
+use base::stored;
 use redis_module::raw::RedisModuleIO;
 use std::ffi::{CStr, c_longlong};
 

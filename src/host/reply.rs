@@ -2,7 +2,7 @@
 
 use super::error::HostError;
 use super::{Answer, Error, c_text};
-use crate::structures::batch::Subset;
+use base::batch::Subset;
 use redis_module::raw::{REDISMODULE_CTX_FLAGS_RESP3, RedisModuleCtx};
 use std::ffi::{CStr, c_int, c_long};
 use std::marker::PhantomData;

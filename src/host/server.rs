@@ -3,7 +3,7 @@
 use super::error::HostError;
 use super::string::OwnedString;
 use super::{Arg, Result, look_up};
-use crate::structures::batch::Short;
+use base::batch::Short;
 use redis_module::raw::{self, RedisModuleCtx};
 use std::cell::OnceCell;
 use std::ffi::{CStr, c_int};

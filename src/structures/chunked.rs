@@ -1,9 +1,9 @@
 //! Values that travel in chunks (`SCANDUMP` and `LOADCHUNK`): a header, then the bytes of their
 //! arrays as one stream.
 
-use super::memory::{Budget, Defragmenter, FieldTooLong, OutOfMemory, footprint};
-use super::pages;
-use super::stored::{DecodeError, Reader, Stored, Writer, require};
+use base::memory::{Budget, Defragmenter, FieldTooLong, OutOfMemory, footprint};
+use base::pages;
+use base::stored::{DecodeError, Reader, Stored, Writer, require};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -196,7 +196,7 @@ impl<T: Chunked> Stored for Partial<T> {
 
     fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
         let version = input.unsigned()?;
-        let value: T = super::stored::decode(input, version)?;
+        let value: T = base::stored::decode(input, version)?;
         let count = input.narrow()?;
         require((1..=MAX_GAPS).contains(&count), "the number of gaps is out of range")?;
         let gaps: Vec<_> = (0..count)

@@ -2,9 +2,9 @@
 //! to one counter in each row, and the least of them is its estimate.
 
 use super::grid::{Grid, GridError};
-use super::memory::{Budget, Defragmenter};
-use super::simd;
-use super::stored::{DecodeError, Reader, Stored, Writer};
+use base::memory::{Budget, Defragmenter};
+use base::simd;
+use base::stored::{DecodeError, Reader, Stored, Writer};
 use fearless_simd::dispatch;
 
 /// Where the total saturates: the largest integer that a reply carries.
@@ -182,8 +182,8 @@ impl Stored for Sketch {
 mod tests {
     use super::*;
     use crate::structures::grid::skewed_stream;
-    use crate::structures::memory::Unlimited;
-    use crate::structures::stored::{check_codec, to_flat};
+    use base::memory::Unlimited;
+    use base::stored::{check_codec, to_flat};
     use std::iter::once;
 
     fn counted((width, depth): (u64, u64), stream: &[String], batch: usize) -> Sketch {

@@ -3,12 +3,12 @@
 //!
 //! Cells are kept as the bytes that are saved, so that saving and loading copy nothing.
 
-use super::batch::BATCH;
 use super::hash::murmur32;
-use super::memory::{self, Budget, Defragmenter, FieldTooLong, OutOfMemory, allocation_size};
-use super::simd::{self, prefetch};
-use super::stored::{DecodeError, require};
 use arrayvec::ArrayVec;
+use base::batch::BATCH;
+use base::memory::{self, Budget, Defragmenter, FieldTooLong, OutOfMemory, allocation_size};
+use base::simd::{self, prefetch};
+use base::stored::{DecodeError, require};
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u32x8};
 use std::ops::{Deref, Range};

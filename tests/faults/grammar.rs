@@ -1,9 +1,6 @@
 //! Draws commands from the command table, with the arguments that programs get wrong.
 
-#[path = "../../src/host/syntax.rs"]
-mod syntax;
-
-use syntax::{Argument, Kind};
+use host::syntax::{self, Argument, Kind};
 
 /// Every command's name and syntax. A unit test keeps the file equal to the table.
 const TABLE: &str = include_str!("../fixtures/commands.txt");

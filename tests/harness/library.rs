@@ -19,7 +19,11 @@ pub fn cargo_build() -> Command {
 }
 
 /// Builds the release library and the helper modules once, and gives the path of one of them.
+/// `SLUICEBOX_MODULE` names another build of the library to test, such as an earlier release.
 pub fn library(name: &str) -> String {
+    if let ("sluicebox", Ok(other_build)) = (name, env::var("SLUICEBOX_MODULE")) {
+        return other_build;
+    }
     static RELEASE: LazyLock<PathBuf> = LazyLock::new(|| {
         let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
         let helpers = ["--example", "rogue", "--example", "floor"];

@@ -1,26 +1,12 @@
 //! A module on Sluicebox's own host layer that panics, and holds names that Sluicebox wants.
 
-#![allow(dead_code, unused_imports)]
-
-#[allow(unsafe_code)]
-#[path = "../../src/host/mod.rs"]
-mod host;
-
-#[path = "../../src/structures"]
-mod structures {
-    pub mod batch;
-    pub mod folded;
-    pub mod glob;
-    pub mod memory;
-    pub mod pages;
-    pub mod simd;
-    pub mod stored;
-}
-
+use base::stored::{DecodeError, Reader, Stored, Writer};
 use host::{Call, Command, Family, Native, Result, TypeOf};
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 use std::ffi::c_int;
-use structures::stored::{DecodeError, Reader, Stored, Writer};
+
+#[global_allocator]
+static ALLOCATOR: host::ServerAllocator = host::ServerAllocator;
 
 #[derive(Clone)]
 struct Impostor;

@@ -4,10 +4,10 @@ use super::services::{COMBINE, RETAINED, combine, unpack};
 use super::sets::Retention;
 use super::{BitsError, overwrite};
 use crate::cluster::{self, Name, Request, Topology};
-use crate::host::{Printable, Result, task};
 use crate::structures::bitmap::{Bitmap, Expression, Op, Operand};
-use crate::structures::stored::{Reader, Stored, Writer};
+use base::stored::{Reader, Stored, Writer};
 use bytes::Bytes;
+use host::{Printable, Result, task};
 
 pub type Term = (Op, Name);
 

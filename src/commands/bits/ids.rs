@@ -1,9 +1,9 @@
 //! The commands on one bitmap.
 
 use super::{BitsError, operand, overwrite};
-use crate::host::{Arg, Args, Call, Reply, Result};
-use crate::structures::batch::{self, BATCH, Short};
 use crate::structures::bitmap::{Bitmap, Format, Operand};
+use base::batch::{self, BATCH, Short};
+use host::{Arg, Args, Call, Reply, Result};
 
 #[inline]
 fn parse_ids(args: &Args, ids: &mut Short<u64>) -> Result {

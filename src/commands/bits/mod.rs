@@ -7,10 +7,10 @@ mod sets;
 
 pub use services::{COMBINE, RETAINED};
 
-use crate::host::{
+use crate::structures::bitmap::{Bitmap, FormatError, Operand};
+use host::{
     Access, Command, Family, Key, KeyMut, Keys, Native, Printable, Refusal, Result, TypeOf,
 };
-use crate::structures::bitmap::{Bitmap, FormatError, Operand};
 
 static BITMAP: TypeOf<Bitmap> = TypeOf::new(c"sbx-bits-", "bitmap");
 

@@ -2,10 +2,10 @@
 
 use super::named_operand;
 use crate::cluster::{self, Name, Request, Service};
-use crate::host::{Result, task};
 use crate::structures::bitmap::{self, Expression, Op, Operand, Packed, retained};
-use crate::structures::stored::{DecodeError, Reader, Writer};
+use base::stored::{DecodeError, Reader, Writer};
 use bytes::Bytes;
+use host::{Result, task};
 
 /// Takes an operation and key names. Gives the keys joined by that operation, packed.
 pub static COMBINE: Service = Service { id: 1, serve: |request| Box::pin(serve_combine(request)) };

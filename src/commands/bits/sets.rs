@@ -4,8 +4,8 @@
 use super::across::{self, Term};
 use super::{BitsError, named_operand, overwrite};
 use crate::cluster;
-use crate::host::{Arg, Args, Call, Db, Reply, Result};
 use crate::structures::bitmap::{Bitmap, Expression, Op, Operand, retained};
+use host::{Arg, Args, Call, Db, Reply, Result};
 
 /// The size of a base, and how much of it each day has, unless the day is missing.
 pub type Retention = (u64, Vec<Option<u64>>);

@@ -3,9 +3,9 @@
 use super::error::BfError;
 use super::options::{Options, capacity, error_rate, expansion, window_seconds};
 use super::{CREATE, settings, value};
-use crate::host::{Call, Key, KeyMut, Result, Server, clock};
 use crate::structures::bloom::{Ageing, Filter, Layout, Plan};
 use arrayvec::ArrayVec;
+use host::{Call, Key, KeyMut, Result, Server, clock};
 use std::ffi::CStr;
 
 const RESERVED: &CStr = c"bf.reserve";

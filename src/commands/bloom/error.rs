@@ -1,8 +1,8 @@
 //! The refusals of the `BF.*` commands. Programs match on RedisBloom's texts, so those stay as
 //! they are, with or without an error code.
 
-use crate::host::{Printable, Refusal};
 use crate::structures::bloom::{BloomError, MAX_EXPANSION};
+use host::{Printable, Refusal};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BfError {

@@ -3,9 +3,9 @@
 use super::error::BfError;
 use super::options::Options;
 use super::{AGE, value};
-use crate::host::{Arg, Call, Items, Result, Server, clock};
-use crate::structures::batch::{Answers, Subset};
 use crate::structures::bloom::{BloomError, Filter};
+use base::batch::{Answers, Subset};
+use host::{Arg, Call, Items, Result, Server, clock};
 use std::ffi::CStr;
 
 /// `BF.ADD key item`

@@ -9,7 +9,7 @@ mod settings;
 mod transfer;
 mod value;
 
-use crate::host::{Access, Command, Family, Keys};
+use host::{Access, Command, Family, Keys};
 
 pub static FAMILY: Family = Family {
     name: "bf",

@@ -2,8 +2,8 @@
 
 use super::error::BfError;
 use crate::commands::lifetime::Lifetime;
-use crate::host::{Arg, Args, Items, Result, Server};
 use crate::structures::bloom::{Layout, MAX_ERROR_RATE, MAX_EXPANSION, MAX_WINDOW_SECONDS};
+use host::{Arg, Args, Items, Result, Server};
 
 /// The settings fill in what is not given.
 #[derive(Default)]

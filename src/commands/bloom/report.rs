@@ -2,8 +2,8 @@
 
 use super::error::BfError;
 use super::{settings, value};
-use crate::host::{Call, Reply, Result, clock};
 use crate::structures::bloom::{self, Layout};
+use host::{Call, Reply, Result, clock};
 
 /// `BF.CARD key`
 pub fn card(call: &mut Call) -> Result {

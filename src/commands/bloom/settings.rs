@@ -1,7 +1,7 @@
 //! The defaults for new filters, under RedisBloom's names.
 
-use crate::host::{Domain, Setting};
 use crate::structures::bloom::{Layout, MAX_ERROR_RATE, MAX_EXPANSION};
+use host::{Domain, Setting};
 
 pub const LAYOUT_NAMES: [&str; 2] = ["sluicebox", "redisbloom"];
 pub const LAYOUTS: [Layout; 2] = [Layout::Blocked, Layout::Classic];

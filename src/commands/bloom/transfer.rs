@@ -3,9 +3,9 @@
 use super::error::BfError;
 use super::value;
 use crate::commands::chunks;
-use crate::host::{Call, Key, Reply, Result};
 use crate::structures::bloom::{BlockedFilter, ClassicFilter};
 use crate::structures::chunked::{Chunked, Partial};
+use host::{Call, Key, Reply, Result};
 
 /// `BF.SCANDUMP key cursor`
 pub fn scan_dump(call: &mut Call) -> Result {

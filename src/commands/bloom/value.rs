@@ -2,10 +2,10 @@
 
 use super::LOAD_CHUNK;
 use crate::commands::chunks;
-use crate::host::{Error, Key, KeyMut, Native, Result, Rewrite, TypeOf};
 use crate::structures::bloom::{BlockedFilter, ClassicFilter, Filter, Layout};
 use crate::structures::chunked::Partial;
-use crate::structures::stored::Stored;
+use base::stored::Stored;
+use host::{Error, Key, KeyMut, Native, Result, Rewrite, TypeOf};
 
 pub static BLOCKED: TypeOf<BlockedFilter> = TypeOf::new(c"sbx-bloom", "bloom");
 pub static CLASSIC: TypeOf<ClassicFilter> = TypeOf::new(c"MBbloom--", "redisbloom");

@@ -2,9 +2,9 @@
 
 use super::error::CfError;
 use super::{CREATE, settings, value};
-use crate::host::{Arg, Args, Call, Domain, Error, Key, KeyMut, Result, Server, Setting};
 use crate::structures::cuckoo::{Filter, MAX_CAPACITY, Shape};
 use arrayvec::ArrayVec;
+use host::{Arg, Args, Call, Domain, Error, Key, KeyMut, Result, Server, Setting};
 use std::ffi::CStr;
 
 const RESERVED: &CStr = c"cf.reserve";

@@ -1,8 +1,8 @@
 //! The refusals of the `CF.*` commands. Programs match on RedisBloom's texts, so those stay as
 //! they are, with or without an error code.
 
-use crate::host::Refusal;
 use crate::structures::cuckoo::{CuckooError, MAX_CAPACITY};
+use host::Refusal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CfError {

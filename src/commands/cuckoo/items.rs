@@ -3,10 +3,10 @@
 use super::create::Options;
 use super::error::CfError;
 use super::{DELETE, INSERT, settings, value};
-use crate::host::{Arg, Call, Items, KeyMut, Result, Server};
-use crate::structures::batch::Short;
 use crate::structures::cuckoo::{self, Compaction, CuckooError, Filter, Print};
 use arrayvec::ArrayVec;
+use base::batch::Short;
+use host::{Arg, Call, Items, KeyMut, Result, Server};
 use std::iter;
 
 fn max_tables() -> usize {

@@ -8,7 +8,7 @@ mod settings;
 mod transfer;
 mod value;
 
-use crate::host::{Command, Family, Keys};
+use host::{Command, Family, Keys};
 use std::ffi::CStr;
 
 pub static FAMILY: Family = Family {

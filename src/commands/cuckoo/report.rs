@@ -2,9 +2,9 @@
 
 use super::error::CfError;
 use super::value::filter;
-use crate::host::{Call, Result};
 use crate::structures::cuckoo::{Filter, Shape};
-use crate::structures::stored::Stored;
+use base::stored::Stored;
+use host::{Call, Result};
 
 /// `CF.INFO key`
 pub fn info(call: &mut Call) -> Result {

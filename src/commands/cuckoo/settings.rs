@@ -1,7 +1,7 @@
 //! The defaults for new filters and the limit on their growth, under RedisBloom's names.
 
-use crate::host::{Domain, Setting};
 use crate::structures::cuckoo::{MAX_CAPACITY, MAX_EXPANSION};
+use host::{Domain, Setting};
 
 pub static CAPACITY: Setting =
     Setting::new("cf-initial-size", Domain::Integer(2, MAX_CAPACITY), "1024")

@@ -3,9 +3,9 @@
 use super::error::CfError;
 use super::value::filter;
 use crate::commands::chunks;
-use crate::host::{Call, Result};
 use crate::structures::chunked::{Chunked, Partial};
 use crate::structures::cuckoo::Filter;
+use host::{Call, Result};
 
 /// `CF.SCANDUMP key cursor`
 pub fn scan_dump(call: &mut Call) -> Result {

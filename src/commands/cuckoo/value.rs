@@ -2,9 +2,9 @@
 
 use super::LOAD_CHUNK;
 use crate::commands::chunks;
-use crate::host::{Error, Key, KeyMut, Native, Result, Rewrite, TypeOf};
 use crate::structures::chunked::Partial;
 use crate::structures::cuckoo::Filter;
+use host::{Error, Key, KeyMut, Native, Result, Rewrite, TypeOf};
 
 pub static FILTER: TypeOf<Filter> = TypeOf::new(c"MBbloomCF", "cuckoo");
 pub static PARTIAL: TypeOf<Partial<Filter>> = TypeOf::new(c"sbx-cf-ld", "cuckoo_loading");

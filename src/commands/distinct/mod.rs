@@ -5,11 +5,11 @@ mod unions;
 pub use unions::UNION;
 
 use super::lifetime::Lifetime;
-use crate::host::{
+use crate::structures::distinct::{Counter, PRECISIONS, STOCK_PRECISION, StockError};
+use base::stored::Stored;
+use host::{
     Access, Arg, Call, Command, Family, Items, Key, Keys, Native, Refusal, Reply, Result, TypeOf,
 };
-use crate::structures::distinct::{Counter, PRECISIONS, STOCK_PRECISION, StockError};
-use crate::structures::stored::Stored;
 use std::borrow::Cow;
 use std::ffi::CStr;
 

@@ -2,10 +2,10 @@
 
 use super::operand;
 use crate::cluster::{self, Name, Request, Service, Topology};
-use crate::host::{Access, Arg, Args, Call, Db, Key, KeyMut, Reply, Result, Server, task};
 use crate::structures::distinct::{Counter, Overlap, Union, stock_count};
-use crate::structures::stored::{self, Reader, Stored, Writer};
+use base::stored::{self, Reader, Stored, Writer};
 use bytes::Bytes;
+use host::{Access, Arg, Args, Call, Db, Key, KeyMut, Reply, Result, Server, task};
 
 /// Takes key names. Gives the version and flat encoding of their union, or nothing if all are missing.
 pub static UNION: Service = Service { id: 3, serve: |request| Box::pin(serve_union(request)) };

@@ -5,12 +5,12 @@
 
 use super::APPLY;
 use super::error::GeoError;
-use crate::host::{Call, Key, KeyMut, Result, Server, clock};
-use crate::structures::batch::Short;
 use crate::structures::geo::record::{self, NEVER, Record};
 use crate::structures::geo::{Index, MAX_MEMBERS, most_bytes_for};
-use crate::structures::memory::Budget;
-use crate::structures::stored::Stored;
+use base::batch::Short;
+use base::memory::Budget;
+use base::stored::Stored;
+use host::{Call, Key, KeyMut, Result, Server, clock};
 use std::ffi::CStr;
 
 /// The expired members that one step of the sweep reclaims.

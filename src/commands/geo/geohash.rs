@@ -2,8 +2,8 @@
 
 use super::error::GeoError;
 use super::notation::{position, reply_position};
-use crate::host::{Args, Call, Result};
 use crate::structures::geo::geohash::{Geohash, MAX_CHARS};
+use host::{Args, Call, Result};
 
 /// As long as the answers of `GEO.HASH`.
 const DEFAULT_CHARS: i64 = 11;

@@ -8,8 +8,8 @@ mod read;
 mod search;
 mod write;
 
-use crate::host::{Access, Call, Command, Family, Keys, Native, Result, Rewrite, Sweeper, TypeOf};
 use crate::structures::geo::{Index, record};
+use host::{Access, Call, Command, Family, Keys, Native, Result, Rewrite, Sweeper, TypeOf};
 use std::ffi::CStr;
 
 const MAX_PATTERN_BYTES: usize = 1024;

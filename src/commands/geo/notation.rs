@@ -1,9 +1,9 @@
 //! Positions and lengths, as arguments and in replies.
 
 use super::error::GeoError;
-use crate::host::{Arg, Args, Reply, Result};
 use crate::structures::geo::Position;
 use arrayvec::ArrayString;
+use host::{Arg, Args, Reply, Result};
 use std::mem::discriminant;
 
 #[inline]

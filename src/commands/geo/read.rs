@@ -3,9 +3,9 @@
 use super::MAX_PATTERN_BYTES;
 use super::error::GeoError;
 use super::notation::{Unit, reply_position};
-use crate::host::{Call, Reply, Result, clock};
 use crate::structures::geo::{Index, Position, geohash};
-use crate::structures::glob;
+use base::glob;
+use host::{Call, Reply, Result, clock};
 
 /// `GEO.CARD key`
 pub fn card(call: &mut Call) -> Result {

@@ -2,8 +2,8 @@
 
 use super::error::GeoError;
 use super::notation::{Unit, choose, length, position, reply_position};
-use crate::host::{Arg, Args, Call, Reply, Result, clock};
 use crate::structures::geo::{Hit, Index, MAX_VERTICES, Order, Polygon, Position, Query, Shape};
+use host::{Arg, Args, Call, Reply, Result, clock};
 
 const ORIGINS: &str = "FROMMEMBER and FROMLONLAT";
 const SHAPES: &str = "BYRADIUS, BYBOX and BYPOLYGON";

@@ -3,13 +3,13 @@
 use super::effects::{conclude, index_with_room, is_timeless};
 use super::error::GeoError;
 use super::notation::{choose, position};
-use crate::host::{Arg, Args, Call, Error, Printable, Result, clock};
-use crate::structures::batch::Short;
 use crate::structures::geo::record::{MAX_NAME_BYTES, NEVER, Placement, Record};
 use crate::structures::geo::{
     Builder, Cell, Condition, Index, MAX_MEMBERS, MIN_MEMBER_BYTES, Outcome, most_bytes_for,
 };
-use crate::structures::memory::Budget;
+use base::batch::Short;
+use base::memory::Budget;
+use host::{Arg, Args, Call, Error, Printable, Result, clock};
 
 /// 100 years.
 const MAX_LIFETIME_MS: i64 = 36_525 * 86_400_000;

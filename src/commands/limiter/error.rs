@@ -1,7 +1,7 @@
 //! The refusals of the `CL.*` commands. Those that redis-cell has keep its wording.
 
 use super::MAX_RULES;
-use crate::host::{Printable, Refusal};
+use host::{Printable, Refusal};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClError {

@@ -5,8 +5,8 @@ mod rule;
 mod several;
 mod single;
 
-use crate::host::{Access, Arg, Command, Counter, Family, Keys, Result};
 use crate::structures::limiter::{MAX_WINDOW_LIMIT, Wait};
+use host::{Access, Arg, Command, Counter, Family, Keys, Result};
 
 const MAX_RULES: usize = 256;
 

@@ -1,10 +1,10 @@
 //! One limit on one key: its verdict, and the effect of a call that passes.
 
-use crate::host::{Error, Key, KeyMut, Native, Result, Server, TypeOf};
 use crate::structures::limiter::{Allowance, Bucket, Log, MAX_WINDOW_PERIOD_MS, Rate, Verdict};
-use crate::structures::memory::Budget;
-use crate::structures::stored::{DecodeError, Reader, require, take};
 use arrayvec::ArrayVec;
+use base::memory::Budget;
+use base::stored::{DecodeError, Reader, require, take};
+use host::{Error, Key, KeyMut, Native, Result, Server, TypeOf};
 use std::time::Duration;
 
 pub static BUCKET: TypeOf<Bucket> = TypeOf::new(c"sbx-gcra-", "gcra");

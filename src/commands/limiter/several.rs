@@ -3,8 +3,8 @@
 use super::error::ClError;
 use super::rule::{Effect, Quota, Rule};
 use super::{CHARGE, MAX_RULES, count_call, window_limit};
-use crate::host::{Args, Call, DistinctKeys, Key, KeyMut, PerKey, Reply, Result, Server, clock};
 use crate::structures::limiter::{Allowance, MAX_WINDOW_PERIOD_MS, Rate, Verdict, Wait};
+use host::{Args, Call, DistinctKeys, Key, KeyMut, PerKey, Reply, Result, Server, clock};
 use std::slice;
 use std::time::Duration;
 

@@ -3,8 +3,8 @@
 use super::error::ClError;
 use super::rule::{Quota, Rule};
 use super::{CHARGE, count_call, window_limit};
-use crate::host::{Arg, Call, Result, clock};
 use crate::structures::limiter::{Allowance, MAX_WINDOW_PERIOD_MS, Rate, RateError, Wait};
+use host::{Arg, Call, Result, clock};
 use std::ffi::CStr;
 use std::time::Duration;
 

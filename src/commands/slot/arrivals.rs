@@ -1,8 +1,8 @@
 //! When keys last came into each slot from elsewhere. `SCAN` misses no key that is here throughout,
 //! so a pass covers a slot if, at its end, all the slot's keys are here and none came meanwhile.
 
-use crate::host::{Server, bus};
 use crate::structures::slot::{SLOTS, slot_of};
+use host::{Server, bus};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

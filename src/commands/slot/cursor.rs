@@ -9,8 +9,8 @@
 
 use super::arrivals::Mark;
 use crate::cluster::{ClusterError, Primary, Topology};
-use crate::host::bus::NodeId;
 use crate::structures::slot::SLOTS;
+use host::bus::NodeId;
 use roaring::RoaringBitmap;
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -4,8 +4,8 @@
 use super::arrivals::Mark;
 use super::cursor::{Cursor, Handover};
 use crate::cluster::{Primary, Topology};
-use crate::structures::batch::Short;
 use crate::structures::slot::{self, SLOTS, STEERING_DIGITS};
+use base::batch::Short;
 use roaring::RoaringBitmap;
 use smallvec::smallvec;
 use xxhash_rust::xxh3::xxh3_64;

@@ -11,9 +11,9 @@ pub use scan::SCAN;
 pub use skew::SURVEY;
 
 use crate::cluster;
-use crate::host::{Access, Call, Command, Family, Keys, Refusal, Reply, Result};
-use crate::structures::batch::Short;
 use crate::structures::slot::{SLOTS, slot_of, tag_for};
+use base::batch::Short;
+use host::{Access, Call, Command, Family, Keys, Refusal, Reply, Result};
 
 #[derive(Debug, thiserror::Error)]
 enum SlotError {

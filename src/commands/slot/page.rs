@@ -1,8 +1,8 @@
 //! What one call of the server's `SCAN` gives.
 
 use super::SlotError;
-use crate::host::{Answer, Reply, Result, Server};
-use crate::structures::batch::Short;
+use base::batch::Short;
+use host::{Answer, Reply, Result, Server};
 
 /// The keys follow the cursor.
 const KEYS: usize = 1;

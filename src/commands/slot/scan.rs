@@ -5,11 +5,11 @@ use super::cursor::Cursor;
 use super::page::Page;
 use super::{SLOT_NUMBERS, SlotError};
 use crate::cluster::{self, Request, Service, Topology};
-use crate::host::timer::SLICE;
-use crate::host::{Args, Call, Reply, Result, Server, bus};
 use crate::structures::slot::{slot_of, slot_of_pattern};
-use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
+use base::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
 use bytes::Bytes;
+use host::timer::SLICE;
+use host::{Args, Call, Reply, Result, Server, bus};
 use std::time::Instant;
 
 /// Takes a cursor, the number of keys wanted, and options for `SCAN`. Gives the next cursor and

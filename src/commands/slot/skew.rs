@@ -4,10 +4,10 @@ use super::SlotError;
 use super::arrivals::Mark;
 use super::page::Page;
 use crate::cluster::{self, ClusterError, Request, Service, Topology};
-use crate::host::{Call, Reply, Result, task};
 use crate::structures::slot::{Load, Report, SLOTS, Survey};
-use crate::structures::stored::{Reader, Writer};
+use base::stored::{Reader, Writer};
 use bytes::Bytes;
+use host::{Call, Reply, Result, task};
 use std::time::{Duration, Instant};
 
 /// Takes a time in milliseconds, where the last stretch ended, and options for `SCAN`. Gives where

@@ -2,9 +2,9 @@
 
 use super::error::TDigestError;
 use super::parse::{number, positive};
-use crate::host::{Arg, Args, Call, Error, Key, PerKey, Result, Server};
-use crate::structures::batch::Short;
 use crate::structures::t_digest::{Digest, MAX_COMPRESSION};
+use base::batch::Short;
+use host::{Arg, Args, Call, Error, Key, PerKey, Result, Server};
 
 const DEFAULT_COMPRESSION: u64 = 100;
 

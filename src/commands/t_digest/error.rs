@@ -1,8 +1,8 @@
 //! The refusals of the `TDIGEST.*` commands. Programs match on RedisBloom's texts, so those stay
 //! as they are.
 
-use crate::host::Refusal;
 use crate::structures::t_digest::DigestError;
+use host::Refusal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TDigestError {

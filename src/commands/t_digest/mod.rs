@@ -5,8 +5,8 @@ mod error;
 mod parse;
 mod query;
 
-use crate::host::{Access, Command, Family, Keys, Native, TypeOf};
 use crate::structures::t_digest::Digest;
+use host::{Access, Command, Family, Keys, Native, TypeOf};
 
 static DIGEST: TypeOf<Digest> = TypeOf::new(c"TDIS-TYPE", "t_digest");
 

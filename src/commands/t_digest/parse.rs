@@ -1,7 +1,7 @@
 //! Numbers in arguments.
 
 use super::error::TDigestError;
-use crate::host::{Arg, Result};
+use host::{Arg, Result};
 
 /// A number, which is infinite only if it is spelled so.
 #[inline(always)]

@@ -2,11 +2,11 @@
 
 use super::error::TDigestError;
 use super::parse::number;
-use crate::host::{Arg, Args, Call, Reply, Result};
-use crate::structures::batch::{BATCH, Short};
-use crate::structures::stored::Stored;
 use crate::structures::t_digest::{Digest, Distribution};
 use arrayvec::ArrayVec;
+use base::batch::{BATCH, Short};
+use base::stored::Stored;
+use host::{Arg, Args, Call, Reply, Result};
 
 /// Runs `ask` on the digest at argument 1, with the arguments that follow.
 #[inline(always)]

@@ -2,8 +2,8 @@
 
 use super::set::has_runs;
 use super::{CONTAINER_BYTES, Piece, SHARD_BYTES, dense, shard_start};
-use crate::structures::simd;
 use arrayvec::ArrayVec;
+use base::simd;
 use roaring::RoaringBitmap;
 use std::borrow::Cow;
 

@@ -1,7 +1,7 @@
 //! Vector loops over plain bits.
 
 use super::{Op, SHARD_BYTES};
-use crate::structures::simd;
+use base::simd;
 use fearless_simd::dispatch;
 
 /// Runs `body` with `join` as the operation on bytes, so that each gets a loop of its own.

@@ -4,9 +4,9 @@
 use super::set::{MOST_LISTED, has_runs, suit_a_list};
 use super::shards::Shards;
 use super::{Bitmap, Operand, Piece, convert, id_in, read_sparse, require_next_shard};
-use crate::structures::batch::Short;
-use crate::structures::memory::{Defragmenter, spilled_footprint};
-use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
+use base::batch::Short;
+use base::memory::{Defragmenter, spilled_footprint};
+use base::stored::{DecodeError, Reader, Stored, Writer, require};
 
 /// The number of bytes in the last of the ascending ids, then that many of each.
 fn write_list(ids: &[u64], out: &mut impl Writer) {

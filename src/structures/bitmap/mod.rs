@@ -24,7 +24,7 @@ pub use packed::{Packed, pack, packed_bound};
 pub use portable::{Format, FormatError};
 pub use set::Bitmap;
 
-use super::stored::{DecodeError, require};
+use base::stored::{DecodeError, require};
 use roaring::RoaringBitmap;
 
 const SHARD_BITS: u32 = 20;

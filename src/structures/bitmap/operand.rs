@@ -2,8 +2,8 @@
 
 use super::set::has_runs;
 use super::{Bitmap, CONTAINER_BYTES, Packed, SHARD_BITS, SHARD_BYTES, id_in, shard_of};
-use crate::structures::simd;
-use crate::structures::stored::Stored;
+use base::simd;
+use base::stored::Stored;
 use bitvec::prelude::{BitSlice, Msb0};
 use roaring::RoaringBitmap;
 

@@ -6,8 +6,8 @@ use super::{
     CONTAINER_BYTES, Expression, Operand, Piece, SHARD_BYTES, convert, read_sparse,
     require_next_shard,
 };
-use crate::structures::simd;
-use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
+use base::simd;
+use base::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
 
 /// Whether compression, which takes time, would leave a quarter or less.
 fn compresses_well(bits: &[u8]) -> bool {

@@ -3,8 +3,8 @@
 use super::{
     Bitmap, Operand, Piece, SHARD_BITS, SHARD_BYTES, convert, half_of, shard_of, shard_start,
 };
-use crate::structures::memory::{self, Budget, OutOfMemory};
-use crate::structures::stored::{Reader, take};
+use base::memory::{self, Budget, OutOfMemory};
+use base::stored::{Reader, take};
 use roaring::RoaringBitmap;
 use std::collections::BTreeMap;
 

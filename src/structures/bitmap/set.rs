@@ -4,9 +4,9 @@
 use super::held::Held;
 use super::shards::Shards;
 use super::{Piece, convert, id_in, shard_of};
-use crate::structures::batch::Short;
-use crate::structures::memory::{self, Budget, OutOfMemory, roomy_capacity};
-use crate::structures::stored::Stored;
+use base::batch::Short;
+use base::memory::{self, Budget, OutOfMemory, roomy_capacity};
+use base::stored::Stored;
 use roaring::RoaringBitmap;
 
 pub const MOST_LISTED: usize = 2048;

@@ -5,7 +5,7 @@
 
 use super::held::Held;
 use super::{Piece, half_of, shard_of};
-use crate::structures::memory::{self, roomy_capacity};
+use base::memory::{self, roomy_capacity};
 use roaring::RoaringBitmap;
 use std::collections::{BTreeMap, VecDeque};
 

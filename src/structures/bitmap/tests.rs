@@ -1,7 +1,7 @@
 use super::*;
-use crate::structures::memory::{AtMost, Unlimited};
-use crate::structures::simd::assert_levels_agree;
-use crate::structures::stored::{Stored, check_codec, from_flat, to_flat};
+use base::memory::{AtMost, Unlimited};
+use base::simd::assert_levels_agree;
+use base::stored::{Stored, check_codec, from_flat, to_flat};
 use std::collections::BTreeSet;
 
 type Ids = BTreeSet<u64>;

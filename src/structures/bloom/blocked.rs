@@ -11,9 +11,9 @@
 //! straddle two, which costs time only.
 
 use super::Hash;
-use crate::structures::batch::{self, Subset};
 use crate::structures::hash::split_mix;
-use crate::structures::simd::{claim_page, prefetch};
+use base::batch::{self, Subset};
+use base::simd::{claim_page, prefetch};
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u64x8};
 

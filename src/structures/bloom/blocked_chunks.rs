@@ -2,8 +2,8 @@
 
 use super::blocked_format::{BlockedFilter, read_outline, write_outline};
 use crate::structures::chunked::{CHUNK_BYTES, Chunk, ChunkError, Chunked};
-use crate::structures::memory::{self, Budget};
-use crate::structures::stored::{Reader, Stored, TRUNCATED, Writer, require};
+use base::memory::{self, Budget};
+use base::stored::{Reader, Stored, TRUNCATED, Writer, require};
 use std::ops::Range;
 
 /// A dump covers the layers that there were at its start, so the filter may grow meanwhile.

@@ -6,10 +6,10 @@ use super::blocked_size::MIN_ERROR_RATE;
 use super::layer::Shape;
 use super::layers::Layers;
 use super::{Filter, Layer, Layout, MAX_ERROR_RATE, MAX_EXPANSION, MAX_LAYERS};
-use crate::structures::batch::Short;
 use crate::structures::chunked::Chunked;
-use crate::structures::memory::Defragmenter;
-use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
+use base::batch::Short;
+use base::memory::Defragmenter;
+use base::stored::{DecodeError, Reader, Stored, Writer, require};
 
 /// A filter in the blocked layout.
 #[derive(Clone)]

@@ -2,9 +2,9 @@
 
 use super::Hash;
 use super::layer::Shape;
-use crate::structures::batch::{self, BATCH, Subset};
 use crate::structures::hash::murmur64;
-use crate::structures::simd::prefetch;
+use base::batch::{self, BATCH, Subset};
+use base::simd::prefetch;
 
 #[inline(always)]
 pub fn hash(item: &[u8]) -> Hash {

@@ -4,8 +4,8 @@ use super::layer::Shape;
 use super::layers::Layers;
 use super::{Filter, Layer, Layout, MAX_LAYERS, classic, total_items};
 use crate::structures::chunked::{Chunk, ChunkError, Chunked};
-use crate::structures::memory::{self, Budget, Defragmenter};
-use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require, take};
+use base::memory::{self, Budget, Defragmenter};
+use base::stored::{DecodeError, Reader, Stored, Writer, require, take};
 
 /// A filter in the classic layout.
 #[derive(Clone)]

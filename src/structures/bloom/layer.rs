@@ -1,9 +1,9 @@
 //! One bit array of a filter, in either layout.
 
 use super::{BloomError, Hash, Layout, blocked, blocked_size, classic};
-use crate::structures::batch::Subset;
-use crate::structures::memory::{self, Budget};
-use crate::structures::{pages, simd};
+use base::batch::Subset;
+use base::memory::{self, Budget};
+use base::{pages, simd};
 use fearless_simd::dispatch;
 
 #[derive(Clone, PartialEq, Debug)]

@@ -1,7 +1,7 @@
 //! A filter's layers, oldest first. Most filters have one, which takes no allocation of its own.
 
 use super::Layer;
-use crate::structures::memory::{Defragmenter, allocation_size};
+use base::memory::{Defragmenter, allocation_size};
 use std::ops::{Deref, DerefMut};
 use std::{mem, slice};
 

@@ -4,10 +4,10 @@
 //! as frozen as a stored format.
 
 use super::{BloomError, Filter, Layer};
-use crate::structures::batch::Short;
-use crate::structures::memory::{Budget, OutOfMemory};
-use crate::structures::pages::{self, PAGE_BYTES};
-use crate::structures::simd;
+use base::batch::Short;
+use base::memory::{Budget, OutOfMemory};
+use base::pages::{self, PAGE_BYTES};
+use base::simd;
 use fearless_simd::dispatch;
 
 /// So much of the union is made and counted while it is in the nearest cache.

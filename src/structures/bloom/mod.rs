@@ -22,10 +22,10 @@ pub use blocked_format::BlockedFilter;
 pub use classic_format::ClassicFilter;
 pub use layer::Layer;
 
-use super::batch::{self, BATCH, Subset};
-use super::memory::{Budget, FieldTooLong, OutOfMemory, allocation_size};
 use ageing::Window;
 use arrayvec::ArrayVec;
+use base::batch::{self, BATCH, Subset};
+use base::memory::{Budget, FieldTooLong, OutOfMemory, allocation_size};
 use layers::Layers;
 
 pub const MAX_ERROR_RATE: f64 = 0.25;

@@ -1,9 +1,9 @@
 use super::layer::Shape;
 use super::*;
 use crate::structures::chunked::{Chunked, Partial};
-use crate::structures::memory::{AtMost, Unlimited};
-use crate::structures::simd::assert_levels_agree;
-use crate::structures::stored::check_codec;
+use base::memory::{AtMost, Unlimited};
+use base::simd::assert_levels_agree;
+use base::stored::check_codec;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -218,7 +218,7 @@ fn every_vector_level_sets_and_finds_the_same_bits() {
 #[test]
 fn the_layout_is_frozen() {
     let digest = |error_rate| {
-        xxhash_rust::xxh3::xxh3_64(&crate::structures::stored::to_flat(&BlockedFilter(filled(
+        xxhash_rust::xxh3::xxh3_64(&base::stored::to_flat(&BlockedFilter(filled(
             plan(error_rate, 100, 2),
             0..5000,
         ))))

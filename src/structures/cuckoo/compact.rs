@@ -2,7 +2,7 @@
 
 use super::table::EMPTY;
 use super::{Filter, Print};
-use crate::structures::stored::Stored;
+use base::stored::Stored;
 use std::ops::Range;
 
 /// A delete looks for room at most this many times, each time in one older table for one slot.

@@ -2,11 +2,11 @@
 
 use super::table::{Table, count_used};
 use super::{Filter, MAX_EXPANSION, MAX_TABLES, Shape};
-use crate::structures::batch::Short;
 use crate::structures::chunked::{Chunk, ChunkError, Chunked, rest_of_array};
-use crate::structures::memory::{self, Budget, Defragmenter, allocation_size};
-use crate::structures::pages;
-use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require, take};
+use base::batch::Short;
+use base::memory::{self, Budget, Defragmenter, allocation_size};
+use base::pages;
+use base::stored::{DecodeError, Reader, Stored, Writer, require, take};
 
 const HEADER_BYTES: usize = 38;
 

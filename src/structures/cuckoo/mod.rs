@@ -17,11 +17,11 @@ mod tests;
 pub use compact::Compaction;
 pub use table::Print;
 
-use super::batch::{self, BATCH, Subset};
-use super::memory::{self, Budget, FieldTooLong, OutOfMemory};
-use super::pages;
-use super::stored::Stored;
 use arrayvec::ArrayVec;
+use base::batch::{self, BATCH, Subset};
+use base::memory::{self, Budget, FieldTooLong, OutOfMemory};
+use base::pages;
+use base::stored::Stored;
 use std::mem;
 use table::{EMPTY, Table};
 

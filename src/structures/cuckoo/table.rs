@@ -1,7 +1,7 @@
 //! One sub-filter: a power of two of buckets, each of one-byte slots in which 0 means empty.
 
 use crate::structures::hash::murmur64;
-use crate::structures::simd::{claim_page, prefetch};
+use base::simd::{claim_page, prefetch};
 use std::mem;
 
 pub const EMPTY: u8 = 0;

@@ -2,8 +2,8 @@ use super::table::count_used;
 use super::*;
 use crate::structures::chunked::{Chunk, Chunked, Partial};
 use crate::structures::grid::skewed_stream;
-use crate::structures::memory::{AtMost, Unlimited};
-use crate::structures::stored::{check_codec, to_flat};
+use base::memory::{AtMost, Unlimited};
+use base::stored::{check_codec, to_flat};
 
 fn empty(capacity: u64, bucket_size: u8, expansion: u16) -> Filter {
     Filter::new(capacity, Shape { bucket_size, max_iterations: 20, expansion }, &Unlimited).unwrap()

@@ -3,8 +3,8 @@
 
 use super::model::{CERTAIN, Model};
 use super::registers::{Registers, highest_rank, of_rank};
-use crate::structures::batch::{BATCH, Subset, members};
-use crate::structures::simd;
+use base::batch::{BATCH, Subset, members};
+use base::simd;
 use libm::{expm1, ldexp, sqrt};
 
 /// How many registers have each value.

@@ -19,11 +19,11 @@ pub use overlap::Overlap;
 pub use stock::{STOCK_PRECISION, StockError, stock_count};
 pub use union::Union;
 
-use super::batch::BATCH;
 use super::hash::murmur64;
-use super::memory::{Defragmenter, spilled_footprint};
-use super::stored::{DecodeError, Reader, Stored, Writer, require};
 use arrayvec::ArrayVec;
+use base::batch::BATCH;
+use base::memory::{Defragmenter, spilled_footprint};
+use base::stored::{DecodeError, Reader, Stored, Writer, require};
 use histogram::Histogram;
 use registers::Registers;
 use running::Running;

@@ -1,7 +1,7 @@
 //! What a register's value says about the ranks. Chances are in units of 2^-(64 - precision).
 
 use super::registers::{Registers, highest_rank};
-use crate::structures::batch::Subset;
+use base::batch::Subset;
 
 /// A chance of 1 over all registers.
 pub const CERTAIN: f64 = (1_u128 << 64) as f64;

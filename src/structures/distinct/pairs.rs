@@ -1,6 +1,6 @@
 //! Two sets of registers side by side. There are far fewer different pairs of values than registers.
 
-use crate::structures::simd;
+use base::simd;
 use fearless_simd::dispatch;
 
 /// The registers that a precision has at least.

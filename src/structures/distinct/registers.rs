@@ -9,7 +9,7 @@
 //! register is 0; the offset of 2 keeps it out of any history, so merging needs no case for it.
 
 use super::histogram::Histogram;
-use crate::structures::simd;
+use base::simd;
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x16, u8x64};
 

@@ -6,7 +6,7 @@
 
 use super::Counter;
 use super::registers::{Registers, highest_rank, of_rank};
-use crate::structures::simd;
+use base::simd;
 use fearless_simd::dispatch;
 
 pub const STOCK_PRECISION: u8 = 14;

@@ -1,6 +1,7 @@
 use super::*;
-use crate::structures::simd::assert_levels_agree;
-use crate::structures::stored::check_codec;
+use base::folded;
+use base::simd::assert_levels_agree;
+use base::stored::check_codec;
 use std::ops::Range;
 
 fn counter(precision: u8, ids: Range<u64>) -> Counter {
@@ -265,4 +266,30 @@ fn malformed_stock_strings_are_errors() {
     dense[16] = 52;
     assert_eq!(Counter::from_stock(&dense), Err(StockError::Corrupt));
     assert_eq!(Counter::from_stock(&dense[..1000]), Err(StockError::NotACounter));
+}
+
+#[test]
+fn counters_on_both_sides_of_the_limit_for_folding_come_back() {
+    let (mut counter, mut forms) = (Counter::default(), Vec::new());
+    for item in 0..300_u32 {
+        let mut fields = Vec::new();
+        folded::encode(&counter, &mut fields);
+        assert_eq!(folded::decode(&mut &fields[..], 1).as_ref(), Ok(&counter));
+        forms.push(!Reader::bytes(&mut &fields[..]).unwrap().is_empty());
+        counter.add(&[&item.to_le_bytes()]);
+    }
+    assert_eq!(forms.iter().position(|is_folded| !is_folded), Some(256));
+}
+
+#[test]
+fn the_folded_field_is_frozen_and_must_be_whole() {
+    let read = |folded: &[u8]| {
+        let mut fields = Vec::new();
+        Writer::bytes(&mut fields, folded);
+        folded::decode::<Counter>(&mut &fields[..], 1).map(|counter| counter.count())
+    };
+    assert_eq!(read(b"\x0e\0\x04\0\0\0\x01"), Ok(1));
+    for damaged in [&b"\x0e\0\x04\0\0\0"[..], b"\x0e\0\0\0", b"\x8e", &[0xff; 11]] {
+        assert!(read(damaged).is_err());
+    }
 }

@@ -6,8 +6,8 @@
 //! if bits 18..31 are zero   | 1 | trailing zeros of bits 31..64 | bits 0..18 of the hash |
 //! ```
 
-use crate::structures::memory::roomy_capacity;
-use crate::structures::stored::{DecodeError, require};
+use base::memory::roomy_capacity;
+use base::stored::{DecodeError, require};
 use smallvec::SmallVec;
 
 const ESCAPE: u32 = 1 << 31;

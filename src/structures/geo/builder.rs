@@ -7,8 +7,8 @@ use super::names::{Names, hash};
 use super::record::{NEVER, Placement, Record};
 use super::tree::{Entry, Key, Tree, undated};
 use super::{Index, Indexed, List};
-use crate::structures::stored::{DecodeError, require};
 use arrayvec::ArrayVec;
+use base::stored::{DecodeError, require};
 
 #[derive(Default)]
 pub struct Builder {

@@ -3,9 +3,9 @@
 use super::members::Id;
 use super::record::{self, PIECE_BYTES, Record};
 use super::{Builder, Index, Indexed, List, MAX_MEMBERS};
-use crate::structures::batch::Short;
-use crate::structures::memory::{Defragmenter, allocation_size};
-use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
+use base::batch::Short;
+use base::memory::{Defragmenter, allocation_size};
+use base::stored::{DecodeError, Reader, Stored, Writer, require};
 
 /// The defragmenter cannot be interrupted, so larger indexes are left as they lie.
 const MAX_DEFRAGMENTED_BYTES: usize = 4 << 20;

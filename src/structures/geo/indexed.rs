@@ -15,7 +15,7 @@ use super::members::{Id, Members};
 use super::names::{Names, hash};
 use super::record::{NEVER, Placement, Record};
 use super::tree::{Entry, LOOKAHEAD, Tie, Tree, undated};
-use crate::structures::memory::Defragmenter;
+use base::memory::Defragmenter;
 use std::cmp::Ordering;
 
 /// An index of up to this many members is taken to be in the CPU's caches.

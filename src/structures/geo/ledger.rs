@@ -1,6 +1,6 @@
 //! Keeps a running total of the memory behind many vectors, and keeps each of them snug.
 
-use crate::structures::memory::{footprint, roomy_capacity};
+use base::memory::{footprint, roomy_capacity};
 
 #[derive(Default)]
 pub struct Ledger {

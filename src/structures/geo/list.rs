@@ -3,8 +3,8 @@
 use super::members::Id;
 use super::record::{LONG_NAME_BYTES, Placement, Record};
 use super::{Found, names};
-use crate::structures::memory::{Defragmenter, allocation_size};
 use arrayvec::ArrayVec;
+use base::memory::{Defragmenter, allocation_size};
 use std::iter;
 
 /// Every operation reads them all.

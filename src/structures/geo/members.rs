@@ -7,9 +7,9 @@
 use super::grid::Cell;
 use super::ledger::Ledger;
 use super::record::{NEVER, Placement};
-use crate::structures::batch::Short;
-use crate::structures::memory::Defragmenter;
-use crate::structures::simd::prefetch;
+use base::batch::Short;
+use base::memory::Defragmenter;
+use base::simd::prefetch;
 use std::mem;
 
 pub type Id = u32;

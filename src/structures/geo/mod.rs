@@ -26,7 +26,7 @@ pub use search::{Hit, Order, Query};
 pub use shape::Shape;
 pub use sphere::Position;
 
-use super::memory::allocation_size;
+use base::memory::allocation_size;
 use either::Either;
 use indexed::Indexed;
 use list::List;

@@ -6,7 +6,7 @@
 
 use super::ledger::Ledger;
 use super::tree::{Entry, Tie, Tree, undated};
-use crate::structures::memory::Defragmenter;
+use base::memory::Defragmenter;
 use std::hint::select_unpredictable;
 use std::{iter, mem};
 

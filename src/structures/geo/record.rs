@@ -6,8 +6,8 @@
 //! ```
 
 use super::grid::Cell;
-use crate::structures::batch::Short;
-use crate::structures::stored::{DecodeError, TRUNCATED, require, take};
+use base::batch::Short;
+use base::stored::{DecodeError, TRUNCATED, require, take};
 
 pub const MAX_NAME_BYTES: usize = u16::MAX as usize;
 

@@ -9,8 +9,8 @@ use super::members::{Id, Members};
 use super::shape::{Overlap, Region, Shape};
 use super::sphere::{self, Position, Rectangle};
 use super::tree::{Entry, Span};
-use crate::structures::batch::{self, BATCH};
 use arrayvec::ArrayVec;
+use base::batch::{self, BATCH};
 use std::collections::BinaryHeap;
 
 /// So few entries are quicker to test than to divide; or more, if their cells alone rule most out.

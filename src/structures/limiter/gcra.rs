@@ -2,7 +2,7 @@
 //! which it will be full again.
 
 use super::{Standing, Verdict, Wait};
-use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
+use base::stored::{DecodeError, Reader, Stored, Writer, require};
 use std::time::Duration;
 
 /// Time in 2^-32 nanoseconds, so that an interval such as a 600,000th of a second stays exact.

@@ -1,6 +1,6 @@
 use super::*;
-use crate::structures::memory::Unlimited;
-use crate::structures::stored::{Stored, check_codec};
+use base::memory::Unlimited;
+use base::stored::{Stored, check_codec};
 use std::time::Duration;
 
 const START: Duration = Duration::from_secs(1_800_000_000);

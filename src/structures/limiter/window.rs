@@ -5,11 +5,9 @@
 
 use super::entries::{Entries, Entry, MAX_TIME};
 use super::{Standing, Verdict, Wait};
-use crate::structures::batch::Short;
-use crate::structures::memory::{
-    Budget, Defragmenter, OutOfMemory, allocation_size, roomy_capacity,
-};
-use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
+use base::batch::Short;
+use base::memory::{Budget, Defragmenter, OutOfMemory, allocation_size, roomy_capacity};
+use base::stored::{DecodeError, Reader, Stored, Writer, require};
 use std::collections::VecDeque;
 use std::time::Duration;
 

@@ -2,7 +2,7 @@
 //! Gries's summary, weighted and mergeable (Agarwal and others, 2012).
 
 use super::{SLOTS, hash_tag, slot_of};
-use crate::structures::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
+use base::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::AddAssign;

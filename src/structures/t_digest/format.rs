@@ -2,8 +2,8 @@
 
 use super::centroids::{self, Centroid, Weighted};
 use super::{Digest, MAX_COMPRESSION};
-use crate::structures::memory::{Defragmenter, footprint};
-use crate::structures::stored::{DecodeError, Reader, Stored, Writer, require};
+use base::memory::{Defragmenter, footprint};
+use base::stored::{DecodeError, Reader, Stored, Writer, require};
 
 /// Reads a double that must be a whole number from 0 to `most`.
 fn whole(input: &mut impl Reader, most: u64) -> Result<u64, DecodeError> {

@@ -15,8 +15,8 @@ mod union;
 
 pub use distribution::Distribution;
 
-use super::memory::{Budget, OutOfMemory, roomy_capacity};
-use super::stored::Stored;
+use base::memory::{Budget, OutOfMemory, roomy_capacity};
+use base::stored::Stored;
 use buffer::Buffer;
 use centroids::{Centroid, Point};
 use std::cell::RefCell;

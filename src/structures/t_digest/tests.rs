@@ -1,6 +1,6 @@
 use super::*;
-use crate::structures::memory::{AtMost, Unlimited};
-use crate::structures::stored::{Writer, check_codec, from_flat, to_flat};
+use base::memory::{AtMost, Unlimited};
+use base::stored::{Writer, check_codec, from_flat, to_flat};
 
 fn digest_of(values: &[f64], compression: u64) -> Digest {
     let mut digest = Digest::new(compression);

@@ -2,7 +2,7 @@
 
 use super::centroids::{self, Point};
 use super::{Digest, DigestError, MAX_OBSERVATIONS, greater, lesser, most_centroids, reserve};
-use crate::structures::memory::{Budget, footprint};
+use base::memory::{Budget, footprint};
 use std::ptr;
 
 impl Digest {

@@ -1,7 +1,7 @@
 //! A hash table of a long list's entries by their fingerprints. Its chains are linked both ways, so
 //! that no change takes longer however many fingerprints are equal.
 
-use crate::structures::memory::{self, Defragmenter, OutOfMemory, Unlimited, footprint};
+use base::memory::{self, Defragmenter, OutOfMemory, Unlimited, footprint};
 use std::iter;
 
 /// 1 more than an entry's position, or 0 for none.

@@ -3,12 +3,10 @@
 //! instructions.
 
 use super::chains::Chains;
-use crate::structures::batch::{self, BATCH};
-use crate::structures::memory::{
-    self, Defragmenter, OutOfMemory, Unlimited, allocation_size, footprint,
-};
-use crate::structures::simd;
-use crate::structures::stored::{DecodeError, Reader, Writer, require};
+use base::batch::{self, BATCH};
+use base::memory::{self, Defragmenter, OutOfMemory, Unlimited, allocation_size, footprint};
+use base::simd;
+use base::stored::{DecodeError, Reader, Writer, require};
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u32x16};
 use std::cmp::Reverse;

@@ -9,8 +9,8 @@ mod tests;
 
 use super::grid::{Grid, GridError};
 use super::hash::murmur32;
-use super::memory::{Budget, Defragmenter};
-use super::stored::{DecodeError, Reader, Stored, Writer, require};
+use base::memory::{Budget, Defragmenter};
+use base::stored::{DecodeError, Reader, Stored, Writer, require};
 use decay::{Decay, Draws};
 use leaders::Leaders;
 

@@ -1,8 +1,8 @@
 use super::*;
 use crate::structures::grid::skewed_stream;
-use crate::structures::memory::Unlimited;
-use crate::structures::simd::assert_levels_agree;
-use crate::structures::stored::{check_codec, from_flat, to_flat};
+use base::memory::Unlimited;
+use base::simd::assert_levels_agree;
+use base::stored::{check_codec, from_flat, to_flat};
 
 fn empty(dimensions: [u32; 3]) -> TopK {
     TopK::new(dimensions, 0.9, &Unlimited).unwrap()

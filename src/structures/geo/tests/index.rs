@@ -2,8 +2,8 @@ use super::super::record::{self, Record};
 use super::super::{Indexed, Order, Outcome, Query, Shape, names};
 use super::*;
 use crate::structures::geo::most_bytes_for;
-use crate::structures::memory::{Defragmenter, allocation_size, footprint};
-use crate::structures::stored::{Stored, Writer, check_codec, from_flat, to_flat};
+use base::memory::{Defragmenter, allocation_size, footprint};
+use base::stored::{Stored, Writer, check_codec, from_flat, to_flat};
 use std::collections::{BTreeMap, BTreeSet};
 
 type Model = BTreeMap<Vec<u8>, Placement>;

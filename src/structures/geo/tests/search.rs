@@ -1,7 +1,7 @@
 use super::super::sphere::{EARTH_RADIUS, Origin};
 use super::super::{Order, Polygon, Query, Shape};
 use super::*;
-use crate::structures::stored::{from_flat, to_flat};
+use base::stored::{from_flat, to_flat};
 use std::f64::consts::TAU;
 
 /// Whether a position is in a shape, worked out without the shape's own code.

@@ -2,9 +2,9 @@
 
 use super::seek::{child_for, place_after};
 use super::{Deadlines, Entry, Key, MAX_WIDTH, MIN_WIDTH, Tie};
-use crate::structures::batch::Short;
 use crate::structures::geo::ledger::Ledger;
-use crate::structures::memory::Defragmenter;
+use base::batch::Short;
+use base::memory::Defragmenter;
 
 pub enum Node<K: Key> {
     Leaf(Vec<Entry<K>>),

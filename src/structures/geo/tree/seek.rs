@@ -2,7 +2,7 @@
 
 use super::node::Child;
 use super::{Entry, Key, Tie};
-use crate::structures::simd::prefetch;
+use base::simd::prefetch;
 
 /// How many `items` come before the entry that is sought, or are it.
 #[inline]

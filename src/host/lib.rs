@@ -1,5 +1,7 @@
 //! The only code that calls the module API. It knows no particular structure or command.
 
+#![allow(unsafe_code)]
+
 /// Calls a function that every supported server has.
 macro_rules! api {
     ($function:ident($($argument:expr),* $(,)?)) => {
@@ -16,7 +18,6 @@ macro_rules! offered {
 }
 
 mod acl;
-#[cfg(not(test))]
 mod allocator;
 mod args;
 pub mod bus;
@@ -47,11 +48,12 @@ mod server;
 mod setting;
 mod string;
 mod sweep;
-mod syntax;
+pub mod syntax;
 pub mod task;
 pub mod timer;
 mod total;
 
+pub use allocator::ServerAllocator;
 pub use args::{Arg, Args};
 pub use call::Call;
 pub use command::{Access, Command, Family, Keys};

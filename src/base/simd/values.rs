@@ -76,7 +76,7 @@ fn count_values_one_by_one(bytes: &[u8]) -> [u32; 256] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::structures::simd::assert_levels_agree;
+    use crate::simd::assert_levels_agree;
 
     #[test]
     fn counts_equal_those_made_one_at_a_time() {

@@ -37,10 +37,10 @@ impl Budget for Unlimited {
 }
 
 /// Admits a value of up to this many bytes.
-#[cfg(test)]
+#[cfg(feature = "testing")]
 pub struct AtMost(pub usize);
 
-#[cfg(test)]
+#[cfg(feature = "testing")]
 impl Budget for AtMost {
     fn admit(&self, held: usize, extra: usize) -> Result<(), OutOfMemory> {
         if held.saturating_add(extra) <= self.0 {
@@ -116,7 +116,6 @@ thread_local!(static TALLY: Cell<usize> = const { Cell::new(0) });
 
 /// The allocator reports each block that it hands out or takes back.
 #[inline]
-#[cfg_attr(test, allow(dead_code))]
 pub fn tally(allocated: usize, freed: usize) {
     TALLY.set(
         TALLY.get().wrapping_add(allocation_size(allocated)).wrapping_sub(allocation_size(freed)),

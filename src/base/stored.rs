@@ -147,7 +147,7 @@ pub fn decode<T: Stored>(input: &mut impl Reader, version: u64) -> Result<T, Dec
 
 /// Checks that `value` survives encoding, and that damage gives an error or a value on which
 /// `exercise` runs without a panic.
-#[cfg(test)]
+#[cfg(feature = "testing")]
 pub fn check_codec<T: Stored>(value: &T, exercise: impl Fn(T)) {
     let flat = to_flat(value);
     let read = |bytes: &[u8]| from_flat::<T>(bytes, T::VERSION.into());

@@ -68,35 +68,3 @@ pub fn decode<T: Stored>(input: &mut impl Reader, version: u64) -> Result<T, Dec
     let value = stored::decode(&mut unfolder, version)?;
     require(unfolder.0.is_empty(), "there are bytes after the value").map(|()| value)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::structures::distinct::Counter;
-
-    #[test]
-    fn values_on_both_sides_of_the_limit_come_back() {
-        let (mut counter, mut forms) = (Counter::default(), Vec::new());
-        for item in 0..300_u32 {
-            let mut fields = Vec::new();
-            encode(&counter, &mut fields);
-            assert_eq!(decode(&mut &fields[..], 1).as_ref(), Ok(&counter));
-            forms.push(!Reader::bytes(&mut &fields[..]).unwrap().is_empty());
-            counter.add(&[&item.to_le_bytes()]);
-        }
-        assert_eq!(forms.iter().position(|is_folded| !is_folded), Some(256));
-    }
-
-    #[test]
-    fn the_folded_field_is_frozen_and_must_be_whole() {
-        let read = |folded: &[u8]| {
-            let mut fields = Vec::new();
-            Writer::bytes(&mut fields, folded);
-            decode::<Counter>(&mut &fields[..], 1).map(|counter| counter.count())
-        };
-        assert_eq!(read(b"\x0e\0\x04\0\0\0\x01"), Ok(1));
-        for damaged in [&b"\x0e\0\x04\0\0\0"[..], b"\x0e\0\0\0", b"\x8e", &[0xff; 11]] {
-            assert!(read(damaged).is_err());
-        }
-    }
-}

@@ -14,7 +14,8 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 /// The level to dispatch to.
 #[inline]
 pub fn level() -> Level {
-    #[cfg(test)]
+    // Benchmarks are built with the feature too, and must not pay for this.
+    #[cfg(all(feature = "testing", debug_assertions))]
     if let Some(forced) = FORCED.get() {
         return forced;
     }
@@ -76,11 +77,11 @@ pub fn prefetch<T>(array: &[T], index: usize) {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(feature = "testing", debug_assertions))]
 thread_local!(static FORCED: std::cell::Cell<Option<Level>> = const { std::cell::Cell::new(None) });
 
 /// Checks that every vector level of this CPU computes what the scalar code does.
-#[cfg(test)]
+#[cfg(all(feature = "testing", debug_assertions))]
 pub fn assert_levels_agree<T: PartialEq>(compute: impl Fn() -> T) {
     let best = Level::new();
     let mut levels = vec![best, Level::baseline()];

@@ -78,7 +78,7 @@ pub fn count_ones_of(a: &[u8], b: &[u8], join: impl Fn(u8, u8) -> u8 + Copy) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::structures::simd::assert_levels_agree;
+    use crate::simd::assert_levels_agree;
 
     #[test]
     fn counts_equal_those_made_one_at_a_time() {

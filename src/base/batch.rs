@@ -89,6 +89,10 @@ impl Answers {
         self.len
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         &self.words.as_flattened()[..self.len.div_ceil(8)]
     }

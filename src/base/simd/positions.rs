@@ -60,7 +60,7 @@ fn note(mut matches: u64, start: u16, found: &mut [u16]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::structures::simd::assert_levels_agree;
+    use crate::simd::assert_levels_agree;
 
     #[test]
     fn finds_what_memchr_does() {
