@@ -1,7 +1,9 @@
 //! `SLOT.SCAN`, `SLOT.SKEW` and `SLOT.GROUP` over a cluster.
 
-use crate::harness::{Cluster, SLOT_OF_B, SLOT_OF_C, Server, Setup, wait_until};
+use crate::harness::{Cluster, SLOT_OF_B, SLOT_OF_C, Server, Setup, text, wait_until};
 use crate::slot::{Keys, MOST_CALLS, page};
+use redis::Value;
+use std::thread;
 
 /// 3,000 keys in all slots, and 300 in each of two.
 fn fill(cluster: &mut Cluster) -> Keys {
@@ -168,9 +170,145 @@ fn no_key_is_missed_through_failovers() {
     assert_eq!(found, keys);
 }
 
+fn with_timeout(nodes: usize, timeout_ms: u32) -> Cluster {
+    let setup = Setup::default().load_arguments(&format!("cluster-timeout {timeout_ms}"));
+    Cluster::of(vec![setup; nodes])
+}
+
+/// Adds the keys of each page to `found`. Stops at the end, or at an error, with the cursor that
+/// met it.
+fn scan_until_error(
+    mut call: impl FnMut(&str) -> Value,
+    mut cursor: String,
+    found: &mut Keys,
+) -> Result<(), (String, String)> {
+    for _ in 0..200 {
+        let reply = call(&format!("SLOT.SCAN {cursor} COUNT 200"));
+        let (next, keys) = page(&reply).ok_or_else(|| (cursor, text(&reply)))?;
+        found.extend(keys);
+        if next == "0" {
+            return Ok(());
+        }
+        cursor = next;
+    }
+    panic!("the scan neither ends nor fails");
+}
+
+/// A slot of the second node, in which `fill` puts no key.
+const EMPTY_SLOT: u16 = 6001;
+
+fn set_slot(cluster: &Cluster, node: usize, state: &str, other: usize) {
+    let command = format!("CLUSTER SETSLOT {EMPTY_SLOT} {state} {}", cluster.id(other));
+    cluster.nodes[node].client().ok(&command);
+}
+
+/// Checks that a scan gives all the keys and then the error, and that its cursor works once
+/// `mend` has run.
+#[track_caller]
+fn assert_held_up(cluster: &mut Cluster, keys: &Keys, mend: impl FnOnce(&Cluster)) {
+    let mut found = Keys::new();
+    let (cursor, error) =
+        scan_until_error(|command| cluster.call(command, &[]), "0".into(), &mut found).unwrap_err();
+    let cause = format!("TRYAGAIN nodes disagree about hash slot {EMPTY_SLOT}: node 127.0.0.1:");
+    assert!(error.contains(&cause), "{error}");
+    assert_covers(&found, keys);
+    mend(cluster);
+    assert_eq!(scan_until_error(|command| cluster.call(command, &[]), cursor, &mut found), Ok(()));
+}
+
+#[test]
+fn a_slot_that_every_node_disowns_is_an_error_until_it_is_mended() {
+    let mut cluster = with_timeout(3, 1000);
+    let keys = fill(&mut cluster);
+    set_slot(&cluster, 1, "NODE", 2);
+    assert_held_up(&mut cluster, &keys, |cluster| set_slot(cluster, 1, "NODE", 1));
+}
+
+#[test]
+fn a_migration_to_a_node_that_became_a_replica_is_an_error_until_it_is_mended() {
+    let mut cluster = with_timeout(4, 1000);
+    let keys = fill(&mut cluster);
+    cluster.nodes[3].catch_up(&cluster.nodes[0]);
+    set_slot(&cluster, 1, "MIGRATING", 0);
+    cluster.nodes[3].client().ok("CLUSTER FAILOVER");
+    for node in &cluster.nodes {
+        wait_until("the failover is known", || {
+            node.client().run("CLUSTER NODES").contains(&format!("slave {}", cluster.id(3)))
+        });
+    }
+    // Valkey points the migration at the new primary.
+    if cluster.nodes[1].client().run("CLUSTER NODES").contains(&format!("->-{}", cluster.id(3))) {
+        assert_eq!(scan(&mut cluster, "COUNT 200", |_, _| ()).0, keys);
+    } else {
+        assert_held_up(&mut cluster, &keys, |cluster| set_slot(cluster, 1, "MIGRATING", 3));
+    }
+}
+
+#[test]
+fn a_migration_that_its_target_has_not_heard_of_holds_up_no_scan() {
+    let mut cluster = Cluster::start();
+    let keys = fill(&mut cluster);
+    set_slot(&cluster, 1, "MIGRATING", 2);
+    let mut found = Keys::new();
+    let outcome = scan_until_error(|command| cluster.call(command, &[]), "0".into(), &mut found);
+    assert_eq!((outcome, found), (Ok(()), keys));
+}
+
+#[test]
+fn a_call_waits_out_a_passing_disagreement() {
+    let mut cluster = with_timeout(3, 60_000);
+    let keys = fill(&mut cluster);
+    // A reshard that tells the source first.
+    cluster.begin_migration(EMPTY_SLOT, 1, 2);
+    set_slot(&cluster, 1, "NODE", 2);
+    let mend = format!("CLUSTER SETSLOT {EMPTY_SLOT} NODE {}", cluster.id(2));
+    let mut clients: Vec<_> = cluster.nodes.iter().map(Server::client).collect();
+    let mender = thread::spawn(move || {
+        let mut polls_while_blocked = 0;
+        wait_until("a call waits", || {
+            let is_blocked = clients.iter_mut().any(|client| client.info("blocked_clients") != "0");
+            polls_while_blocked = if is_blocked { polls_while_blocked + 1 } else { 0 };
+            polls_while_blocked == 30
+        });
+        clients[2].ok(&mend);
+    });
+    let mut found = Keys::new();
+    let outcome = scan_until_error(|command| cluster.call(command, &[]), "0".into(), &mut found);
+    mender.join().unwrap();
+    assert_eq!((outcome, found), (Ok(()), keys));
+}
+
+#[test]
+fn skew_leaves_out_a_primary_without_slots_once_it_cannot_be_reached() {
+    let mut cluster = Cluster::start();
+    fill(&mut cluster);
+    let mut spare = Setup::default().config("cluster-enabled yes").start();
+    let (id, mut client) = (spare.client().run("CLUSTER MYID"), cluster.nodes[0].client());
+    client.ok(&format!("CLUSTER MEET 127.0.0.1 {}", spare.port));
+    let mut check_when_listed_as = |state: &str, nodes: usize| {
+        wait_until(state, || {
+            let listed = client.run("CLUSTER NODES");
+            listed.lines().any(|line| line.contains(&id) && line.contains(state))
+        });
+        let report = client.fields("SLOT.SKEW");
+        assert_eq!(report.number("keys"), 3600.0);
+        assert_eq!(report.0["nodes"].matches("127.0.0.1:").count(), nodes);
+    };
+    wait_until("the spare knows the others", || {
+        spare.client().run("CLUSTER INFO").contains("cluster_state:ok")
+    });
+    check_when_listed_as(" master ", 4);
+    // Too long for silence to mark the spare as failed.
+    cluster.everywhere("CONFIG SET cluster-node-timeout 600000");
+    spare.stop();
+    std::fs::remove_file(spare.path("nodes.conf")).unwrap();
+    spare.restart();
+    check_when_listed_as("noaddr", 3);
+}
+
 #[test]
 fn skew_covers_all_primaries_and_group_names_owners() {
-    let mut cluster = Cluster::of(vec![Setup::default().load_arguments("cluster-timeout 2000"); 3]);
+    let mut cluster = with_timeout(3, 2000);
     fill(&mut cluster);
     (0..50).for_each(|key| cluster.ok(&format!("SETRANGE {{a}}{key} 100000 x")));
     let report = cluster.nodes[0].client().fields("SLOT.SKEW TOP 2");

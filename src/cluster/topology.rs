@@ -12,6 +12,8 @@ pub struct Primary {
     pub address: String,
     pub bus_address: Option<SocketAddr>,
     pub has_failed: bool,
+    /// False at the first sign of trouble, long before the cluster agrees that it has failed.
+    pub is_reachable: bool,
     pub slots: Vec<RangeInclusive<u16>>,
 }
 
@@ -38,6 +40,7 @@ impl Topology {
             address: "this server".into(),
             bus_address: None,
             has_failed: false,
+            is_reachable: true,
             slots: vec![0..=SLOTS - 1],
         };
         Self { primaries: vec![primary], ..Self::default() }
@@ -58,8 +61,10 @@ impl Topology {
             .rsplit_once(':')
             .and_then(|(ip, _)| Some(SocketAddr::new(ip.parse().ok()?, bus_port.parse().ok()?)));
         let has_flag = |flag| flags.split(',').any(|found| found == flag);
+        let is_connected = fields.nth(4)? == "connected";
+        let is_in_doubt = ["fail", "fail?", "noaddr", "handshake"].into_iter().any(has_flag);
         let mut slots = Vec::new();
-        for field in fields.skip(5).map(|field| field.trim_matches(['[', ']'])) {
+        for field in fields.map(|field| field.trim_matches(['[', ']'])) {
             if let Some((slot, target)) = field.split_once("->-") {
                 self.migrating.push((slot.parse().ok()?, target.as_bytes().try_into().ok()?));
             } else if let Some((slot, _)) = field.split_once("-<-") {
@@ -74,6 +79,7 @@ impl Topology {
             address: address.into(),
             bus_address,
             has_failed: has_flag("fail"),
+            is_reachable: is_connected && !is_in_doubt,
             slots,
         };
         has_flag("master").then(|| self.primaries.push(primary))
@@ -111,5 +117,21 @@ mod tests {
             (topology.primaries.len(), &topology.migrating[..], &topology.importing[..]),
             (2, &[(5, [b'b'; 40])][..], &[300][..])
         );
+    }
+
+    #[test]
+    fn any_sign_of_trouble_makes_a_primary_unreachable() {
+        let is_reachable = |address: &str, flags: &str, link: &str| {
+            let line = format!("{} {address} {flags} - 0 0 1 {link}", "a".repeat(40));
+            Topology::parse(&line).primaries[0].is_reachable
+        };
+        let address = "127.0.0.1:7000@17000";
+        assert!(is_reachable(address, "myself,master", "connected"));
+        assert!(is_reachable(address, "master,nofailover", "connected"));
+        assert!(!is_reachable(address, "master", "disconnected"));
+        assert!(!is_reachable(":0@0", "master,noaddr", "disconnected"));
+        for flags in ["master,fail", "master,fail?", "master,noaddr", "master,handshake"] {
+            assert!(!is_reachable(address, flags, "connected"), "{flags}");
+        }
     }
 }

@@ -32,6 +32,30 @@ pub struct Handover {
     pub target: Option<NodeTag>,
 }
 
+impl Handover {
+    fn is_with_source(&self, topology: &Topology) -> bool {
+        topology.owner(self.slot).is_some_and(|owner| tag_of(&owner.id) == self.source)
+    }
+
+    /// Whether, in the target's view, the slot's keys can only be there or on the source. It need
+    /// not be importing: then it has all that it will get.
+    fn is_open(&self, topology: &Topology) -> bool {
+        topology.importing.contains(&self.slot) || self.is_with_source(topology)
+    }
+}
+
+/// The slots that `me` owns in its own view, but for those on their way to a node that can have
+/// no pass.
+fn coverable_slots(topology: &Topology, me: &NodeId) -> impl Iterator<Item = u16> {
+    let is_working = |id| topology.primary(id).is_some_and(|primary| !primary.has_failed);
+    let is_stranded = move |slot| {
+        let mut migrating = topology.migrating.iter();
+        migrating.any(|(migrating, target)| *migrating == slot && !is_working(target))
+    };
+    let owned = topology.primary(me).map_or(&[][..], |primary| &primary.slots);
+    owned.iter().cloned().flatten().filter(move |&slot| !is_stranded(slot))
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cursor {
     pub remaining: RoaringBitmap,
@@ -73,14 +97,18 @@ impl Cursor {
         self.handover.is_none_or(|handover| handover.target.is_none())
     }
 
-    /// The node whose turn it is. If that is no primary any more, the turn goes to one with slots
-    /// that are left, `me` if possible.
+    /// The node whose turn it is. If that has no part in the scan any more, or has `declined`, the
+    /// turn goes to one with slots that are left, `me` if possible.
     pub fn turn<'t>(
         &mut self,
         topology: &'t Topology,
         me: &NodeId,
+        declined: &[NodeId],
     ) -> Result<&'t Primary, ClusterError> {
-        let working = || topology.primaries.iter().filter(|primary| !primary.has_failed);
+        let working = || {
+            let primaries = topology.primaries.iter();
+            primaries.filter(|primary| !primary.has_failed && !declined.contains(&primary.id))
+        };
         let has_work = |primary: &&Primary| {
             primary.slots.iter().any(|slots| {
                 self.remaining
@@ -88,9 +116,12 @@ impl Cursor {
                     > 0
             })
         };
-        if let Some(primary) = working()
-            .find(|primary| tag_of(&primary.id) == self.node)
-            .filter(|primary| self.handover.is_some() || has_work(primary))
+        let goes_on = |primary: &&Primary| match self.handover {
+            Some(handover) => primary.owns(handover.slot) || handover.is_with_source(topology),
+            None => has_work(primary),
+        };
+        if let Some(primary) =
+            working().find(|primary| tag_of(&primary.id) == self.node).filter(goes_on)
         {
             return Ok(primary);
         }
@@ -100,9 +131,24 @@ impl Cursor {
         Ok(next)
     }
 
+    /// A slot for whose sake `primary` was given the turn.
+    pub fn slot_expected_of(&self, primary: &Primary) -> u16 {
+        match self.handover {
+            Some(handover) => handover.slot,
+            None => {
+                primary.slots.iter().cloned().flatten().find(|&slot| self.wants(slot)).unwrap_or(0)
+            }
+        }
+    }
+
+    /// Whether a pass on `me`, whose own view `topology` is, would bring the scan nearer its end.
+    pub fn gains_from_pass(&self, topology: &Topology, me: &NodeId) -> bool {
+        self.handover.is_some_and(|handover| handover.is_open(topology))
+            || coverable_slots(topology, me).any(|slot| self.wants(slot))
+    }
+
     /// Ends the turn of `me`, whose own view `topology` is.
     pub fn end_turn(&mut self, topology: &Topology, me: &NodeId) {
-        let owned = topology.primary(me).map_or(&[][..], |primary| &primary.slots);
         let target_of = |slot| {
             topology
                 .migrating
@@ -117,16 +163,11 @@ impl Cursor {
             if target_of(slot) == target && mark.holds_for(slot) {
                 self.remaining.remove(slot.into());
             }
-        } else if let Some(handover) =
-            handover.filter(|handover| topology.importing.contains(&handover.slot))
-        {
+        } else if let Some(handover) = handover.filter(|handover| handover.is_open(topology)) {
             (self.node, self.handover) =
                 (handover.source, Some(Handover { target: Some(tag_of(me)), ..handover }));
         } else if let Some((mark, _)) = pass {
-            let passed = owned
-                .iter()
-                .cloned()
-                .flatten()
+            let passed = coverable_slots(topology, me)
                 .filter(|&slot| handover.is_none_or(|handover| handover.slot == slot));
             for slot in passed.filter(|&slot| mark.holds_for(slot)) {
                 match target_of(slot) {

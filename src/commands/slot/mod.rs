@@ -6,6 +6,7 @@ mod cursor_text;
 mod page;
 mod scan;
 mod skew;
+mod turn;
 
 pub use scan::SCAN;
 pub use skew::SURVEY;
@@ -21,6 +22,10 @@ enum SlotError {
     BadCursor,
     #[error("TRYAGAIN a node was restarted or replaced during the walk")]
     Restarted,
+    #[error(
+        "TRYAGAIN nodes disagree about hash slot {slot}: node {node} does not serve it, or is migrating it to a node that is not a working primary"
+    )]
+    Disputed { slot: u16, node: String },
 }
 
 impl Refusal for SlotError {}

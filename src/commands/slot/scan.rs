@@ -3,8 +3,8 @@
 use super::arrivals::Mark;
 use super::cursor::Cursor;
 use super::page::Page;
-use super::{SLOT_NUMBERS, SlotError};
-use crate::cluster::{self, Request, Service, Topology};
+use super::{SLOT_NUMBERS, SlotError, turn};
+use crate::cluster::{self, Primary, Request, Service, Topology};
 use crate::structures::slot::{slot_of, slot_of_pattern};
 use base::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
 use bytes::Bytes;
@@ -57,6 +57,12 @@ impl Step {
         let (mut found, mut is_over) = (Found::Flat(Vec::new()), true);
         if self.cursor.needs_pass() {
             let pass = self.cursor.pass.filter(|(mark, _)| mark.is_of_this_run());
+            if pass.is_none()
+                && !self.cursor.gains_from_pass(&cluster::topology(server)?, &bus::my_id())
+            {
+                // The unchanged cursor declines the turn.
+                return Ok(found);
+            }
             let (mark, mut position) = pass.unwrap_or_else(|| (Mark::now(server), 0));
             found = self.find_keys(server, &mut position)?;
             (self.cursor.pass, is_over) = (Some((mark, position)), position == 0);
@@ -138,15 +144,19 @@ pub fn scan(call: &mut Call) -> Result {
         }
         return Ok(());
     }
-    let topology = cluster::topology(&call.server)?;
-    let primary = step.cursor.turn(&topology, &bus::my_id())?;
+    let database = call.db.selected();
     // Even this node's own turn must wait: a command that was routed by a slot sees only that slot.
-    let mut arguments = Vec::new();
-    arguments.bytes(&step.cursor.write());
-    arguments.unsigned(step.wanted as u64);
-    cluster::write_names(&step.filters, &mut arguments);
-    let page = SCAN.ask(primary, Request::new(call.db.selected(), arguments));
-    let job = async move { conclude(page.await?, &topology) };
+    let ask = async move |primary: &Primary, cursor: &[u8]| {
+        let mut arguments = Vec::new();
+        arguments.bytes(cursor);
+        arguments.unsigned(step.wanted as u64);
+        cluster::write_names(&step.filters, &mut arguments);
+        SCAN.ask(primary, Request::new(database, arguments)).await
+    };
+    let job = async move {
+        let (page, topology) = turn::take(&step.cursor, ask).await?;
+        conclude(page, &topology)
+    };
     call.defer(job, |reply, (cursor, keys)| write_reply(reply, &cursor, &keys))
 }
 
@@ -161,7 +171,7 @@ fn conclude(page: Bytes, topology: &Topology) -> Result<(Vec<u8>, Bytes)> {
         "a key is cut short",
     )?;
     // If nobody can take the next turn now, the keys are still due, and the next call says why.
-    let text = match cursor.turn(topology, &bus::my_id()) {
+    let text = match cursor.turn(topology, &bus::my_id(), &[]) {
         _ if cursor.is_finished() => b"0".into(),
         Ok(primary) => cursor.write_for(primary, topology),
         Err(_) => cursor.write(),

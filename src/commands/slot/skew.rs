@@ -55,11 +55,11 @@ async fn walk(
     database: i32,
     filters: Vec<Vec<u8>>,
 ) -> Result<(Survey, Vec<(String, Load)>)> {
-    // A failed primary without slots has been replaced.
+    // A primary without slots is left over if it cannot be reached, and otherwise new.
     let primaries: Vec<_> = topology
         .primaries
         .iter()
-        .filter(|primary| !primary.has_failed || !primary.slots.is_empty())
+        .filter(|primary| primary.is_reachable || !primary.slots.is_empty())
         .collect();
     if let Some(failed) = primaries.iter().find(|primary| primary.has_failed) {
         return Err(ClusterError::NoOwner(*failed.slots[0].start()).into());

@@ -1,0 +1,72 @@
+//! Finding a node that takes a scan's turn.
+//!
+//! The asking node picks one by its own view of the slots. If that one sees nothing that it could
+//! cover, it declines, by giving the cursor back as it came. Views differ for a moment in every
+//! reshard and failover, so this is an error only if it lasts.
+
+use super::SlotError;
+use super::cursor::Cursor;
+use crate::cluster::{self, Primary, Topology};
+use base::stored::borrow_bytes;
+use bytes::Bytes;
+use futures_channel::oneshot;
+use host::{Result, bus, task, timer};
+use std::time::{Duration, Instant};
+
+const BETWEEN_ROUNDS: Duration = Duration::from_millis(50);
+
+/// Gives the response of the node that took the turn, and the topology that it was picked by.
+/// `ask` sends a node a cursor; a response starts with the next one.
+pub async fn take(
+    cursor: &Cursor,
+    ask: impl AsyncFn(&Primary, &[u8]) -> Result<Bytes>,
+) -> Result<(Bytes, Topology)> {
+    let deadline = Instant::now() + Duration::from_millis(cluster::TIMEOUT_MS.integer());
+    loop {
+        let topology = task::with_server(|background| cluster::topology(&background.server))?;
+        match offer(cursor.clone(), &topology, &ask).await? {
+            Offer::Taken(response) => return Ok((response, topology)),
+            Offer::Declined(error) if Instant::now() >= deadline => return Err(error.into()),
+            Offer::Declined(_) => sleep(BETWEEN_ROUNDS).await,
+        }
+    }
+}
+
+enum Offer {
+    Taken(Bytes),
+    Declined(SlotError),
+}
+
+/// Offers the turn to each node that seems to have work, so that a disputed slot holds up no other.
+async fn offer(
+    mut cursor: Cursor,
+    topology: &Topology,
+    ask: &impl AsyncFn(&Primary, &[u8]) -> Result<Bytes>,
+) -> Result<Offer> {
+    let (me, mut declined) = (bus::my_id(), Vec::new());
+    let mut primary = cursor.turn(topology, &me, &declined)?;
+    loop {
+        let sent = cursor.write();
+        let response = ask(primary, &sent).await?;
+        if borrow_bytes(&mut &response[..])? != sent {
+            return Ok(Offer::Taken(response));
+        }
+        let slot = cursor.slot_expected_of(primary);
+        let error = SlotError::Disputed { slot, node: primary.address.clone() };
+        // Going on would forget the handover, and the source's next pass would only begin it again.
+        if cursor.handover.is_some() {
+            return Ok(Offer::Declined(error));
+        }
+        declined.push(primary.id);
+        match cursor.turn(topology, &me, &declined) {
+            Ok(next) => primary = next,
+            Err(_) => return Ok(Offer::Declined(error)),
+        }
+    }
+}
+
+async fn sleep(duration: Duration) {
+    let (sender, receiver) = oneshot::channel();
+    timer::after(duration, move |_| _ = sender.send(()));
+    _ = receiver.await;
+}
