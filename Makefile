@@ -30,6 +30,7 @@ run: build
 cluster: build
 	@$(SERVER) && scripts/cluster.sh $(MODULE) $(CLUSTER_PORT)
 
+# IO_THREADS gives every server that many I/O threads. A test that the server is too old for prints SKIPPED.
 test: build
 	$(SERVER) && RUST_TEST_THREADS=$${RUST_TEST_THREADS:-4} cargo test --locked $(TESTS)
 

@@ -7,7 +7,7 @@ coverage="-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 -Cllvm-
 coverage+=" -Cllvm-args=-sanitizer-coverage-pc-table -Cllvm-args=-sanitizer-coverage-trace-compares"
 
 mkdir -p "$folder/corpus"
-FUZZ_CORPUS=$folder/corpus cargo test --locked --test server seed_inputs
+cargo run --locked --example fuzz_seeds -- "$folder/corpus"
 printf 'BUS\037\037\001\001\0aaaaaaaabbbbbbbb\002\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0hi' >"$folder/corpus/seed-bus"
 RUSTFLAGS="$coverage -Cdebug-assertions -Coverflow-checks" CARGO_PROFILE_RELEASE_LTO=false \
     cargo build --locked --release --features fuzz --target "$host" --target-dir "$folder/build"

@@ -9,13 +9,27 @@ fn an_item_goes_after_the_window_unless_it_is_refreshed() {
     let (primary, replica) = (Server::start(), Server::start());
     replica.follow(&primary);
     let mut client = primary.client();
-    let start = Instant::now();
-    client.check("BF.INSERT k WINDOW 2 ERROR 1e-9 ITEMS old kept", "1 1");
-    wait_until("the old item has gone", || {
-        client.check("BF.ADD k kept", "0");
-        client.run("BF.EXISTS k old") == "0"
+    // The server's clock counts whole milliseconds.
+    let window = Duration::from_millis(1999);
+    wait_until("a refreshed item has outlived the other", || {
+        client.ok("DEL k");
+        let start = Instant::now();
+        client.check("BF.INSERT k WINDOW 2 ERROR 1e-9 ITEMS old kept", "1 1");
+        let (mut refreshed_at, mut was_kept) = (start, true);
+        wait_until("the old item has gone", || {
+            let has_gone = client.run("BF.EXISTS k old") == "0";
+            let now = Instant::now();
+            if client.integer("BF.ADD k kept") == 1 {
+                // Only a stall as long as the window excuses this, and the test then starts over.
+                assert!(refreshed_at.elapsed() >= window);
+                was_kept = false;
+            }
+            refreshed_at = now;
+            has_gone
+        });
+        assert!(start.elapsed() >= window);
+        was_kept
     });
-    assert!(start.elapsed() >= Duration::from_millis(1999));
     client.check("BF.ADD k old", "1");
     replica.assert_mirrors(&primary);
 }

@@ -1,6 +1,6 @@
 //! What clients learn of our commands from the server. `make examples` runs the client libraries.
 
-use crate::harness::{Server, text};
+use crate::harness::{Server, skipped_before, text};
 use redis::Value;
 use std::process::Command;
 
@@ -61,7 +61,7 @@ fn names(syntax: &str) -> Vec<&str> {
 
 #[test]
 fn redis_cli_has_help_and_hints_for_every_command() {
-    if Server::version() < (7, 0) {
+    if skipped_before((7, 0), "COMMAND DOCS") {
         return;
     }
     let server = Server::start();

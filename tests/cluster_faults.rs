@@ -1,6 +1,8 @@
 //! Across a cluster that is not well: the right answer or an error, and nothing left behind.
 
-use crate::harness::{Client, Cluster, SLOT_OF_B, SLOT_OF_C, Server, Setup, packed, wait_until};
+use crate::harness::{
+    Client, Cluster, Failover, SLOT_OF_B, SLOT_OF_C, Server, Setup, packed, wait_until,
+};
 
 fn with_timeout(ms: u64, nodes: usize) -> Cluster {
     Cluster::of(vec![
@@ -98,10 +100,20 @@ fn a_node_in_a_script_or_loading_answers_afterwards_and_never_from_half_way() {
         (redis::cmd("DEBUG").arg("RELOAD"), "LOADING"),
     ] {
         let mut observer = cluster.nodes[1].client();
-        owner.send(&command.get_packed_command()).unwrap();
-        wait_until("the node is occupied", || observer.run("EXISTS {c}").contains(state));
-        cluster.check("BITS.COUNT {b} OR {c}", "3");
-        owner.receive().unwrap();
+        // After a stall the node may have finished unseen, and is then occupied again.
+        wait_until("the node has been asked while occupied", || {
+            owner.send(&command.get_packed_command()).unwrap();
+            std::thread::scope(|scope| {
+                let reply = scope.spawn(|| owner.receive().unwrap());
+                let mut is_occupied = false;
+                wait_until("the node is occupied or has finished", || {
+                    is_occupied = observer.run("EXISTS {c}").contains(state);
+                    is_occupied || reply.is_finished()
+                });
+                cluster.check("BITS.COUNT {b} OR {c}", "3");
+                is_occupied
+            })
+        });
     }
 }
 
@@ -206,9 +218,9 @@ fn failovers_give_the_right_answer_or_an_error() {
         .into_iter()
         .for_each(|key| _ = cluster.call(&format!("SET {key}"), &[&vec![1; 200_000]]));
     (0..3).for_each(|primary| cluster.nodes[primary + 3].catch_up(&cluster.nodes[primary]));
-    let ask_until = |cluster: &mut Cluster, replica: usize| {
+    let ask_until = |cluster: &mut Cluster, is_promoted: &mut dyn FnMut() -> bool| {
         wait_until("the new primary has taken part", || {
-            let is_promoted = cluster.nodes[replica].client().info("role") == "master";
+            let is_promoted = is_promoted();
             let answer = cluster.run("BITS.STORE {b}x FROM {b} AND {c} AND {a}");
             let errors =
                 ["(error) TRYAGAIN", "(error) CLUSTERDOWN", "(error) UNBLOCKED", "(error) MOVED"];
@@ -219,16 +231,17 @@ fn failovers_give_the_right_answer_or_an_error() {
             is_promoted && answer == "200000"
         });
     };
-    cluster.nodes[4].client().ok("CLUSTER FAILOVER");
-    ask_until(&mut cluster, 4);
+    let mut failover = Failover::start(&cluster.nodes[4], "");
+    ask_until(&mut cluster, &mut || failover.is_done());
     cluster.nodes[2].stop();
-    ask_until(&mut cluster, 5);
+    let mut heir = cluster.nodes[5].client();
+    ask_until(&mut cluster, &mut || heir.info("role") == "master");
     cluster.assert_idle();
 }
 
 #[test]
 fn twenty_jobs_on_large_operands_starve_no_heartbeat() {
-    let mut cluster = Cluster::with_replicas();
+    let mut cluster = Cluster::of(vec![Setup::default().load_arguments("cluster-timeout 8000"); 6]);
     for key in Cluster::TAGS {
         cluster.call(&format!("SET {key}"), &[&vec![0x55; 1 << 20]]);
         (0..7).for_each(|_| {
@@ -260,15 +273,10 @@ fn twenty_jobs_on_large_operands_starve_no_heartbeat() {
             std::thread::spawn(move || client.run(&command))
         })
         .collect();
-    for answer in jobs.into_iter().map(|job| job.join().unwrap()) {
-        assert!(
-            ["536870912", "536870912 [[536870912 100]]"].contains(&&*answer)
-                || answer.starts_with("(error) TRYAGAIN"),
-            "{answer}"
-        );
+    for (job, answer) in jobs.into_iter().enumerate() {
+        assert_eq!(answer.join().unwrap(), ["536870912", "536870912 [[536870912 100]]"][job % 2]);
     }
     cluster.assert_idle();
     assert_eq!(epochs(&cluster), before);
     assert!(cluster.nodes.iter().all(|node| !node.log().contains("as failing")));
-    wait_until("one job alone succeeds", || cluster.run("BITS.COUNT {b} AND {c}") == "536870912");
 }

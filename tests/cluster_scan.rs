@@ -308,7 +308,7 @@ fn skew_leaves_out_a_primary_without_slots_once_it_cannot_be_reached() {
 
 #[test]
 fn skew_covers_all_primaries_and_group_names_owners() {
-    let mut cluster = with_timeout(3, 2000);
+    let mut cluster = Cluster::start();
     fill(&mut cluster);
     (0..50).for_each(|key| cluster.ok(&format!("SETRANGE {{a}}{key} 100000 x")));
     let report = cluster.nodes[0].client().fields("SLOT.SKEW TOP 2");

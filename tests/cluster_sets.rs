@@ -1,7 +1,7 @@
 //! Bitmaps and counters across slots and nodes, in a cluster that is well.
 
 use crate::bits::{expected_string, random_expression, random_string};
-use crate::harness::{Cluster, Server, Setup, items};
+use crate::harness::{Cluster, Server, Setup, items, skipped_before};
 
 #[test]
 fn expressions_and_retention_equal_stock_bitop() {
@@ -214,7 +214,7 @@ fn requirepass_alone_is_enough() {
 
 #[test]
 fn other_databases_are_read_and_written_where_a_cluster_has_them() {
-    if Server::version() < (9, 0) {
+    if skipped_before((9, 0), "databases in a cluster") {
         return;
     }
     let cluster = Cluster::of(vec![Setup::default().config("cluster-databases 4"); 3]);

@@ -1,6 +1,6 @@
 //! Loading the module: arguments, settings, other modules, and what the server is told.
 
-use crate::harness::{Server, Setup, library};
+use crate::harness::{Server, Setup, library, skip, skipped_before};
 
 #[test]
 fn info_describes_the_module() {
@@ -65,7 +65,7 @@ fn a_running_server_can_load_it_after_a_failed_attempt() {
 
 #[test]
 fn settings_change_at_run_time_and_survive_a_rewrite() {
-    if Server::version() < (7, 0) {
+    if skipped_before((7, 0), "a module's settings in CONFIG") {
         return;
     }
     let server = Setup::default()
@@ -94,7 +94,7 @@ fn settings_change_at_run_time_and_survive_a_rewrite() {
 #[test]
 fn redisblooms_configuration_file_starts_redis_8() {
     if Server::version().0 != 8 {
-        return;
+        return skip("only Redis 8 has RedisBloom's settings in its configuration file");
     }
     let server = Setup::default()
         .config("bf-initial-size 321")
@@ -161,33 +161,41 @@ fn commands_declare_their_keys() {
 }
 
 #[test]
-fn newer_servers_get_documentation_and_categories() {
+fn newer_servers_get_documentation_and_key_permissions() {
+    if skipped_before((7, 0), "COMMAND DOCS and read-only key patterns") {
+        return;
+    }
     let server = Server::start();
     let mut client = server.client();
-    if Server::version() >= (7, 0) {
-        let docs = client.run("COMMAND DOCS BF.INSERT");
-        assert!(
-            docs.contains("summary Adds a list of items")
-                && docs.contains("type integer")
-                && docs.contains("token PACKED"),
-            "{docs}"
-        );
-        client.check("ACL SETUSER split on nopass +@all %W~out %R~in", "OK");
-        client.check("ACL DRYRUN split HLL.MERGE out in", "OK");
-        assert_ne!(client.run("ACL DRYRUN split HLL.MERGE in out"), "OK");
+    let docs = client.run("COMMAND DOCS BF.INSERT");
+    assert!(
+        docs.contains("summary Adds a list of items")
+            && docs.contains("type integer")
+            && docs.contains("token PACKED"),
+        "{docs}"
+    );
+    client.check("ACL SETUSER split on nopass +@all %W~out %R~in", "OK");
+    client.check("ACL DRYRUN split HLL.MERGE out in", "OK");
+    assert_ne!(client.run("ACL DRYRUN split HLL.MERGE in out"), "OK");
+}
+
+#[test]
+fn newer_servers_get_categories() {
+    if skipped_before((7, 4), "a module's own ACL categories") {
+        return;
     }
-    if Server::version() >= (7, 4) {
-        for (category, command) in [
-            ("bloom", "bf.add"),
-            ("limiter", "cl.throttle"),
-            ("hyperloglog", "hll.add"),
-            ("write", "sbx.load"),
-        ] {
-            assert!(
-                client.run(&format!("COMMAND INFO {command}")).contains(&format!("@{category}")),
-                "{command}"
-            );
-        }
+    let server = Server::start();
+    let mut client = server.client();
+    for (category, command) in [
+        ("bloom", "bf.add"),
+        ("limiter", "cl.throttle"),
+        ("hyperloglog", "hll.add"),
+        ("write", "sbx.load"),
+    ] {
+        assert!(
+            client.run(&format!("COMMAND INFO {command}")).contains(&format!("@{category}")),
+            "{command}"
+        );
     }
 }
 

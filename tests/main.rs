@@ -23,6 +23,7 @@ mod memory;
 mod migration;
 mod persistence;
 mod samples;
+mod setups;
 mod signals;
 mod slot;
 mod t_digest;

@@ -88,7 +88,9 @@ fn memory_usage_and_info_agree_with_the_allocator() {
         (&fill, "bloom"),
         (&fill.replace("BF.MADD", "HLL.ADD"), "distinct"),
     ] {
-        client.ok(&creation.replace("{}", "warm-up"));
+        // On a connection of its own, whose buffers would otherwise shrink during the measurement.
+        server.client().ok(&creation.replace("{}", "warm-up"));
+        wait_until("that client has gone", || client.info("connected_clients") == "1");
         client.check("FLUSHALL SYNC", "OK");
         let before = server.client().info_number("used_memory");
         let mut writer = server.client();
@@ -134,7 +136,7 @@ fn a_script_cannot_fill_the_server_far_past_maxmemory() {
 
 #[test]
 fn a_filter_past_four_billion_bits_takes_memory_only_as_it_fills() {
-    let mut server = Server::start();
+    let mut server = Setup::default().without_junk().start();
     let mut client = server.client();
     client.check("BF.RESERVE k 0.01 500000000", "OK");
     assert!(8 * client.integer("BF.INFO k SIZE") > 5 << 30);

@@ -4,7 +4,7 @@
 //! commands that made the data, misspellings and a half-applied one included; `dump.rdb` and
 //! `rewritten.aof` were saved after them; `answers.txt` has the modules' own replies.
 
-use crate::harness::{Server, Setup};
+use crate::harness::{Server, Setup, skip, skipped_before};
 
 const RDB: &[u8] = include_bytes!("fixtures/peers/dump.rdb");
 
@@ -52,11 +52,11 @@ fn their_commands_replay_to_the_filters_and_counts_that_they_saved() {
 
 #[test]
 fn their_rewritten_aof_loads() {
-    // It holds `RESTORE` payloads, which only a Redis at least as new accepts.
-    if ((8, 8)..(9, 0)).contains(&Server::version()) {
-        let aof = include_bytes!("fixtures/peers/rewritten.aof");
-        assert_answers_as_the_peers(&Server::start_on("appendonly.aof", aof));
+    if !((8, 8)..(9, 0)).contains(&Server::version()) {
+        return skip("needs Redis 8.8 or later, to accept the file's RESTORE payloads");
     }
+    let aof = include_bytes!("fixtures/peers/rewritten.aof");
+    assert_answers_as_the_peers(&Server::start_on("appendonly.aof", aof));
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn new_values_have_their_type_names() {
 
 #[test]
 fn their_acl_categories_grant_the_same_families() {
-    if Server::version() < (7, 4) {
+    if skipped_before((7, 4), "a module's own ACL categories") {
         return;
     }
     let server = Server::start();

@@ -1,6 +1,6 @@
 //! Every stored type survives saving, replaying, replicating and copying.
 
-use crate::harness::{Server, Setup, wait_until};
+use crate::harness::{Server, Setup, skip, wait_until};
 use crate::samples;
 
 /// Settings under which a filter that was not spelled out would come out differently.
@@ -135,9 +135,9 @@ fn active_defrag_leaves_values_whole() {
                  for i=1,20000 do if i%8>0 then redis.call('DEL','b'..i,'h'..i,'w'..i) end end";
     assert_eq!(client.run_with("EVAL", &[churn.as_bytes(), b"0"]), "(nil)");
     let before = samples::state(&server);
-    // Only builds with the server's own jemalloc can defragment.
-    if client.run("CONFIG SET activedefrag yes") == "OK" {
-        wait_until("values have moved", || client.info_number("active_defrag_key_hits") > 1000);
+    if client.run("CONFIG SET activedefrag yes") != "OK" {
+        return skip("only a server that is built with its own jemalloc can defragment");
     }
+    wait_until("values have moved", || client.info_number("active_defrag_key_hits") > 1000);
     assert_eq!(samples::state(&server), before);
 }

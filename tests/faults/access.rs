@@ -2,8 +2,9 @@
 
 use super::effort;
 use super::grammar::Grammar;
-use super::random::{build_keys, send};
-use crate::harness::{Server, Setup, text};
+use super::ingredients::build_keys;
+use super::random::send;
+use crate::harness::{Setup, skipped_before, text};
 
 /// Runs random commands as a user with `rules`. Keys that start with `theirs` must stay as they
 /// are, and unless `may_read`, a command that names one must fail.
@@ -41,14 +42,16 @@ fn a_user_limited_by_key_pattern() {
 
 #[test]
 fn a_user_who_may_only_read_some_keys() {
-    if Server::version() >= (7, 0) {
-        try_as("+@all ~mine:* %R~theirs:*", true);
+    if skipped_before((7, 0), "read-only key patterns") {
+        return;
     }
+    try_as("+@all ~mine:* %R~theirs:*", true);
 }
 
 #[test]
 fn a_user_who_may_not_write() {
-    if Server::version() >= (7, 2) {
-        try_as("+@all -@write ~*", true);
+    if skipped_before((7, 2), "ACL categories on a module's commands") {
+        return;
     }
+    try_as("+@all -@write ~*", true);
 }

@@ -17,8 +17,10 @@ fn variants(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     truncated.chain(std::iter::repeat_with(move || damage(bytes, &mut random)).take(rounds))
 }
 
+/// Junk would fill the gigabytes that the server itself allocates for a damaged length.
 fn start() -> Server {
     Setup::default()
+        .without_junk()
         .config("rdbcompression no")
         .config("maxmemory 128mb")
         .config("loglevel warning")

@@ -1,6 +1,6 @@
 //! The same commands go to the server's own geo commands and to ours.
 
-use crate::harness::{Client, Server, items, text};
+use crate::harness::{Client, Server, items, skipped_before, text};
 use fastrand::Rng;
 use redis::Value;
 
@@ -133,7 +133,7 @@ fn searches_find_what_stocks_do() {
 
 #[test]
 fn polygons_find_what_valkeys_do() {
-    if Server::version() < (9, 0) {
+    if skipped_before((9, 0), "GEOSEARCH BYPOLYGON") {
         return;
     }
     let (server, mut random) = (Server::start(), Rng::with_seed(4));

@@ -1,11 +1,12 @@
-//! A cluster of three primaries on loopback, and a client that follows its redirections.
+//! A cluster on loopback, and a client that follows its redirections.
 
 use super::client::{assert_refused, assert_succeeded};
 use super::{Client, Server, Setup, text, wait_until};
 use redis::Value;
+use std::time::{Duration, Instant};
 
 pub struct Cluster {
-    /// The primaries, with a third of the slots each; then their replicas, in the same order.
+    /// The primaries, with equal shares of the slots; then their replicas, in the same order.
     pub nodes: Vec<Server>,
     clients: Vec<Option<Client>>,
 }
@@ -13,10 +14,13 @@ pub struct Cluster {
 pub const SLOT_OF_B: u16 = 3300;
 pub const SLOT_OF_C: u16 = 7365;
 
-const FIRST_SLOTS: [u16; 4] = [0, 5461, 10_923, 16_384];
+/// Where a primary's share of the slots begins, rounded to the nearest as `redis-cli` does.
+fn first_slot(primary: usize, primaries: usize) -> u64 {
+    ((16_384 * primary + primaries / 2) / primaries) as u64
+}
 
 impl Cluster {
-    /// Keys with these tags are on the first, second and third primary.
+    /// Keys with these tags are on the first, second and third of three primaries.
     pub const TAGS: [&str; 3] = ["{b}", "{c}", "{a}"];
 
     pub fn start() -> Self {
@@ -29,20 +33,29 @@ impl Cluster {
 
     /// The first three become primaries, and the others replicas.
     pub fn of(setups: Vec<Setup>) -> Self {
+        Self::form(setups, 3)
+    }
+
+    /// All become primaries.
+    pub fn of_primaries(setups: Vec<Setup>) -> Self {
+        let primaries = setups.len();
+        Self::form(setups, primaries)
+    }
+
+    fn form(setups: Vec<Setup>, primaries: usize) -> Self {
         let start = |mut setup: Setup| {
+            // A busy machine can stall a node for some seconds, which must not count as a failure.
             let defaults =
-                ["cluster-enabled yes", "cluster-node-timeout 3000", "cluster-migration-barrier 9"];
+                ["cluster-enabled yes", "cluster-node-timeout 8000", "cluster-migration-barrier 9"];
             setup.config.splice(..0, defaults.map(String::from));
             setup.start()
         };
         let nodes: Vec<_> = setups.into_iter().map(start).collect();
         let cluster = Self { clients: nodes.iter().map(|_| None).collect(), nodes };
         for (index, node) in cluster.nodes.iter().enumerate() {
-            if let Some(&[first, end]) = FIRST_SLOTS.get(index..index + 2) {
-                node.client().ok(&format!(
-                    "CLUSTER ADDSLOTS {}",
-                    super::items("", first.into()..end.into())
-                ));
+            if index < primaries {
+                let slots = first_slot(index, primaries)..first_slot(index + 1, primaries);
+                node.client().ok(&format!("CLUSTER ADDSLOTS {}", super::items("", slots)));
             }
             node.client().ok(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
         }
@@ -52,10 +65,10 @@ impl Cluster {
             });
         }
         cluster.settle();
-        for (index, replica) in cluster.nodes.iter().enumerate().skip(3) {
-            replica.client().ok(&format!("CLUSTER REPLICATE {}", cluster.id(index - 3)));
+        for (index, replica) in cluster.nodes.iter().enumerate().skip(primaries) {
+            replica.client().ok(&format!("CLUSTER REPLICATE {}", cluster.id(index - primaries)));
         }
-        for replica in cluster.nodes.iter().skip(3) {
+        for replica in cluster.nodes.iter().skip(primaries) {
             wait_until("the replica has synced", || {
                 replica.client().info("master_link_status") == "up"
             });
@@ -205,10 +218,8 @@ impl Cluster {
 
     /// Has a replica that has caught up take over from its primary.
     pub fn fail_over(&self, replica: usize, mode: &str) {
-        self.nodes[replica].client().ok(&format!("CLUSTER FAILOVER {mode}"));
-        wait_until("the replica is a primary", || {
-            self.nodes[replica].client().info("role") == "master"
-        });
+        let mut failover = Failover::start(&self.nodes[replica], mode);
+        wait_until("the replica is a primary", || failover.is_done());
         self.settle();
     }
 
@@ -224,5 +235,36 @@ impl Cluster {
                 fields.iter().all(|field| node.client().info(field) == "0")
             });
         }
+    }
+}
+
+/// A manual failover that is under way.
+pub struct Failover {
+    replica: Client,
+    command: String,
+    asked_at: Instant,
+}
+
+impl Failover {
+    /// A little longer than a server tries before it gives up.
+    const ATTEMPT: Duration = Duration::from_secs(6);
+
+    pub fn start(replica: &Server, mode: &str) -> Self {
+        let (mut replica, command) = (replica.client(), format!("CLUSTER FAILOVER {mode}"));
+        replica.ok(&command);
+        Self { replica, command, asked_at: Instant::now() }
+    }
+
+    /// Whether the replica has taken over. Asks it again if a stall has made it give up.
+    pub fn is_done(&mut self) -> bool {
+        if self.replica.info("role") == "master" {
+            return true;
+        }
+        if self.asked_at.elapsed() > Self::ATTEMPT {
+            // It refuses if it has taken over just now.
+            self.replica.run(&self.command);
+            self.asked_at = Instant::now();
+        }
+        false
     }
 }

@@ -1,7 +1,7 @@
 //! Builds the libraries that servers load.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -25,7 +25,9 @@ pub fn library(name: &str) -> String {
         return other_build;
     }
     static RELEASE: LazyLock<PathBuf> = LazyLock::new(|| {
-        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+        // Tests and benchmarks are in `target/PROFILE/deps`, and examples beside that.
+        let program = env::current_exe().unwrap();
+        let target = program.ancestors().nth(3).unwrap();
         let helpers = ["--example", "rogue", "--example", "floor"];
         assert!(cargo_build().args(helpers).status().unwrap().success());
         target.join("release")

@@ -4,14 +4,16 @@ mod client;
 mod cluster;
 mod library;
 mod server;
+mod skip;
 mod watchdog;
 
 pub use client::{Client, packed, text};
-pub use cluster::{Cluster, SLOT_OF_B, SLOT_OF_C};
+pub use cluster::{Cluster, Failover, SLOT_OF_B, SLOT_OF_C};
 #[allow(unused_imports, reason = "only the benchmark needs it")]
 pub use library::cargo_build;
 pub use library::library;
 pub use server::{Server, Setup};
+pub use skip::{skip, skipped_before};
 pub use watchdog::LONGEST_WAIT;
 
 use std::time::{Duration, Instant};

@@ -26,6 +26,18 @@ fn free_port() -> u16 {
         .expect("no port is free")
 }
 
+/// `IO_THREADS=3` gives every server that many I/O threads.
+///
+/// Valkey wakes them only under load. Kept awake they spin, and a few clusters starve the machine.
+fn io_threads_config() -> Vec<String> {
+    let Ok(threads) = env::var("IO_THREADS") else { return Vec::new() };
+    let mut config = vec![format!("io-threads {threads}")];
+    if Server::version() < (8, 0) {
+        config.push("io-threads-do-reads yes".into());
+    }
+    config
+}
+
 /// How to start a server.
 #[derive(Clone)]
 pub struct Setup {
@@ -35,11 +47,13 @@ pub struct Setup {
     pub config: Vec<String>,
     /// What the harness's clients authenticate with.
     pub password: Option<String>,
+    /// Whether the allocator overwrites new and freed memory, so that a stale pointer shows.
+    pub has_junk: bool,
 }
 
 impl Default for Setup {
     fn default() -> Self {
-        let mut setup = Self::bare();
+        let mut setup = Self { has_junk: true, ..Self::bare() };
         setup.modules.push(library("sluicebox"));
         if Server::version() >= (7, 0) {
             // A replica or an AOF replay that refuses what was propagated then stops the server.
@@ -54,7 +68,18 @@ impl Default for Setup {
 impl Setup {
     /// With no module and no debugging aids.
     pub fn bare() -> Self {
-        Self { program: program(), modules: Vec::new(), config: Vec::new(), password: None }
+        Self {
+            program: program(),
+            modules: Vec::new(),
+            config: io_threads_config(),
+            password: None,
+            has_junk: false,
+        }
+    }
+
+    /// For measuring resident memory: junk touches pages that would otherwise stay untouched.
+    pub fn without_junk(self) -> Self {
+        Self { has_junk: false, ..self }
     }
 
     pub fn config(mut self, line: &str) -> Self {
@@ -311,6 +336,10 @@ impl Server {
 
         let log = fs::File::options().create(true).append(true).open(self.path("log")).unwrap();
         let mut server = Command::new(&self.setup.program);
+        if self.setup.has_junk {
+            // The system's jemalloc reads the first, and one that is built into the server the second.
+            server.env("MALLOC_CONF", "junk:true").env("JE_MALLOC_CONF", "junk:true");
+        }
         server
             .arg(self.path("redis.conf"))
             .stdin(Stdio::null())
