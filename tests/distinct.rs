@@ -1,6 +1,6 @@
 //! `HLL.*`. Accuracy is tested statistically, beside the structure.
 
-use crate::harness::{Server, items};
+use crate::harness::{Cluster, Server, items};
 
 #[test]
 fn small_counts_are_exact() {
@@ -82,6 +82,71 @@ fn counters_merge_at_the_lower_precision_and_keep_their_expiry() {
     assert_eq!((merged.number("precision"), merged.number("count")), (12.0, union as f64));
     assert!(client.integer("TTL fine") > 800);
     client.refuses("HLL.EXPORT fine", "precision 12 cannot be exported");
+}
+
+#[test]
+fn a_union_is_never_below_its_largest_part() {
+    let server = Server::start();
+    let mut client = server.client();
+    for trial in 0..20 {
+        let prefix = format!("t{trial}-");
+        client.check("FLUSHALL", "OK");
+        client.ok(&format!("HLL.ADD week {}", items(&prefix, 0..20_000)));
+        client.ok(&format!("HLL.ADD seen {}", items(&prefix, 0..5000)));
+        client.ok(&format!("HLL.ADD day {}", items(&prefix, 20_000..20_010)));
+        let before = client.integer("HLL.COUNT week");
+        assert_eq!(client.integer("HLL.COUNT week week"), before);
+        assert_eq!(client.integer("HLL.COUNT seen week"), before);
+        assert_eq!(client.fields("HLL.OVERLAP seen week").number("union"), before as f64);
+        let union = client.integer("HLL.COUNT week day");
+        assert!(union >= before, "{union} from {before}");
+        client.check("HLL.MERGE week day", "OK");
+        assert_eq!(client.integer("HLL.COUNT week"), union);
+        client.assert_silent("week", |client| client.check("HLL.MERGE week day seen", "OK"));
+    }
+}
+
+#[test]
+fn a_merge_stores_a_count_that_rose_although_no_register_did() {
+    let server = Server::start();
+    let mut client = server.client();
+    client.ok(&format!("PFADD stock {}", items("i", 0..5000)));
+    client.check("HLL.MERGE ours stock", "OK");
+    // The string's cached count.
+    client.call("SETRANGE stock 8", &[&6000_u64.to_le_bytes()]);
+    for command in ["PFCOUNT stock", "HLL.COUNT stock stock", "HLL.COUNT ours stock"] {
+        client.check(command, "6000");
+    }
+    client.check("HLL.MERGE ours stock", "OK");
+    client.check("HLL.COUNT ours", "6000");
+}
+
+#[test]
+fn a_cluster_unites_exactly_as_one_server_does() {
+    let (server, mut cluster) = (Server::start(), Cluster::start());
+    let mut client = server.client();
+    for (command, ids) in [
+        ("HLL.ADD {a}1", 0..20_000),
+        ("HLL.ADD {a}2", 19_990..20_005),
+        ("HLL.ADD {b}1", 0..9000),
+        ("HLL.ADD {b}2", 8000..17_000),
+        ("HLL.INSERT {c}1 PRECISION 11 ITEMS", 0..3000),
+        ("PFADD {c}2", 100..4000),
+    ] {
+        let command = format!("{command} {}", items("i", ids));
+        assert_eq!(cluster.run(&command), client.run(&command));
+    }
+    for (round, keys) in
+        ["{a}1 {b}1 {b}2", "{b}1 {a}2 {a}1", "{c}1 {c}2 {a}1 {b}0", "{b}1 {b}2 {c}2"]
+            .iter()
+            .enumerate()
+    {
+        for command in [format!("HLL.COUNT {keys}"), format!("HLL.MERGE u{round} {keys}")] {
+            assert_eq!(cluster.run(&command), client.run(&command), "{command}");
+        }
+        let dump = format!("DUMP u{round}");
+        assert!(cluster.call(&dump, &[]) == client.call(&dump, &[]), "{keys}");
+    }
 }
 
 #[test]

@@ -3,12 +3,12 @@
 use super::operand;
 use crate::cluster::{self, Name, Request, Service, Topology};
 use crate::structures::distinct::{Counter, Overlap, Union, stock_count};
-use base::stored::{self, Reader, Stored, Writer};
+use base::stored;
 use bytes::Bytes;
 use host::{Access, Arg, Args, Call, Db, Key, KeyMut, Reply, Result, Server, task};
 
-/// Takes key names. Gives the version and flat encoding of their union, or nothing if all are missing.
-pub static UNION: Service = Service { id: 3, serve: |request| Box::pin(serve_union(request)) };
+/// Takes key names. Gives their encoded union.
+pub static UNION: Service = Service { id: 6, serve: |request| Box::pin(serve_union(request)) };
 
 async fn serve_union(request: Request) -> Result<Bytes> {
     let mut union = Union::default();
@@ -19,10 +19,7 @@ async fn serve_union(request: Request) -> Result<Bytes> {
         task::pause().await;
     }
     let mut response = Vec::new();
-    if let Some(counter) = union.finish() {
-        response.unsigned(Counter::VERSION.into());
-        counter.encode(&mut response);
-    }
+    union.encode(&mut response);
     Ok(response.into())
 }
 
@@ -54,19 +51,13 @@ impl Scattered {
     }
 
     /// Has each group's owner unite it.
-    async fn fetch(
-        &self,
-        groups: Vec<(&cluster::Primary, Vec<&Name>)>,
-    ) -> Result<Vec<Option<Counter>>> {
+    async fn fetch(&self, groups: Vec<(&cluster::Primary, Vec<&Name>)>) -> Result<Vec<Bytes>> {
         let calls = groups.into_iter().map(|(owner, names)| {
             let mut arguments = Vec::new();
             cluster::write_names(names, &mut arguments);
             (owner, UNION.ask(owner, Request::new(self.database, arguments)))
         });
-        let read = |mut response: &[u8]| {
-            response.unsigned().ok().map(|version| stored::from_flat(response, version)).transpose()
-        };
-        cluster::gather(calls.collect()).await?.iter().map(|response| Ok(read(response)?)).collect()
+        cluster::gather(calls.collect()).await
     }
 
     async fn unite(&self) -> Result<Union> {
@@ -75,7 +66,9 @@ impl Scattered {
         };
         let parts = cluster::routed(fetch).await?;
         let mut union = Union::default();
-        parts.iter().flatten().for_each(|counter| union.absorb(counter));
+        for part in parts {
+            union.absorb_encoded(&part)?;
+        }
         Ok(union)
     }
 }
@@ -134,7 +127,7 @@ fn store(mut key: KeyMut, mut union: Union, propagate: impl FnOnce(&KeyMut)) -> 
         .map_err(|error| error.in_key(key.name().bytes()))?
         .inspect(|old| union.absorb(old));
     let merged = union.finish().unwrap_or_default();
-    if !old.is_some_and(|old| old.has_state_of(&merged)) {
+    if old != Some(&merged) {
         *key.holding_or_set(Counter::default)? = merged;
         propagate(&key);
         key.commit(c"hll.merge");
@@ -162,8 +155,12 @@ pub fn overlap(call: &mut Call) -> Result {
             keys.fetch(groups.into_iter().flatten().collect()).await
         };
         let job = async move {
-            let counters: Vec<_> =
-                cluster::routed(fetch).await?.into_iter().map(Option::unwrap_or_default).collect();
+            let mut counters = Vec::new();
+            for part in cluster::routed(fetch).await? {
+                let mut union = Union::default();
+                union.absorb_encoded(&part)?;
+                counters.push(union.finish().unwrap_or_default());
+            }
             Ok(Overlap::between(&counters[0], &counters[1]))
         };
         return call.defer(job, write_overlap);

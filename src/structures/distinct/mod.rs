@@ -26,9 +26,9 @@ use base::memory::{Defragmenter, spilled_footprint};
 use base::stored::{DecodeError, Reader, Stored, Writer, require};
 use histogram::Histogram;
 use registers::Registers;
-use running::Running;
+use running::{Running, Start};
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::Cell;
 use std::ops::RangeInclusive;
 use tokens::Tokens;
 
@@ -48,25 +48,60 @@ pub enum Counter {
 #[derive(Clone, Debug)]
 pub struct Sketch {
     registers: Registers,
-    /// If empty, it starts from what the registers say. That takes longer than a merge, so it waits
-    /// until it is needed.
-    running: OnceCell<Running>,
+    state: Cell<State>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum State {
+    /// Starting the running estimate takes longer than a merge, so it waits until it is needed.
+    Waiting(Start),
+    Running(Running),
 }
 
 impl Sketch {
     #[inline]
-    fn running(&self) -> &Running {
-        self.running.get_or_init(|| {
-            let histogram = self.registers.histogram();
-            Running::new(&histogram, histogram.estimate())
-        })
+    fn running(&self) -> Running {
+        match self.state.get() {
+            State::Running(running) => running,
+            State::Waiting(start) => self.start(start),
+        }
+    }
+
+    #[cold]
+    fn start(&self, start: Start) -> Running {
+        let histogram = self.registers.histogram();
+        let running = Running::new(&histogram, start.estimate(|| histogram.estimate()));
+        self.state.set(State::Running(running));
+        running
+    }
+
+    fn restart(&mut self, start: Start) {
+        self.state.set(State::Waiting(start));
+    }
+
+    #[inline]
+    fn estimate(&self) -> f64 {
+        match self.state.get() {
+            State::Waiting(Start::Exactly(estimate)) => estimate,
+            _ => self.running().estimate,
+        }
+    }
+
+    #[inline]
+    fn count(&self) -> u64 {
+        match self.state.get() {
+            // Rounded as it will be once it is an estimate.
+            State::Waiting(Start::Cached(count)) => count as f64 as u64,
+            _ => self.estimate().round() as u64,
+        }
     }
 
     /// Returns whether that changed it.
     #[inline]
     fn add(&mut self, hashes: &[u64]) -> bool {
         self.running();
-        let (mut changed, Some(running)) = (false, self.running.get_mut()) else { unreachable!() };
+        let State::Running(running) = self.state.get_mut() else { unreachable!() };
+        let mut changed = false;
         for &hash in hashes {
             if let Some(change) = self.registers.add(hash) {
                 running.record(&self.registers, change);
@@ -79,7 +114,7 @@ impl Sketch {
 
 impl PartialEq for Sketch {
     fn eq(&self, other: &Self) -> bool {
-        self.registers == other.registers && self.running() == other.running()
+        self.registers == other.registers && self.estimate() == other.estimate()
     }
 }
 
@@ -129,20 +164,32 @@ impl Counter {
 
     fn with_histogram(histogram: &Histogram, registers: Registers, estimate: f64) -> Self {
         Self::Sketch(Box::new(Sketch {
-            running: Running::new(histogram, estimate).into(),
+            state: State::Running(Running::new(histogram, estimate)).into(),
             registers,
         }))
     }
 
     /// A sketch whose running estimate starts from what its registers say.
     fn estimated(registers: Registers) -> Self {
-        Self::Sketch(Box::new(Sketch { registers, running: OnceCell::new() }))
+        Self::starting(registers, Start::AtLeast(0))
+    }
+
+    fn starting(registers: Registers, start: Start) -> Self {
+        Self::Sketch(Box::new(Sketch { registers, state: State::Waiting(start).into() }))
+    }
+
+    #[inline]
+    fn estimate(&self) -> f64 {
+        match self {
+            Self::Exact { tokens, .. } => tokens.len() as f64,
+            Self::Sketch(sketch) => sketch.estimate(),
+        }
     }
 
     pub fn count(&self) -> u64 {
         match self {
             Self::Exact { tokens, .. } => tokens.len() as u64,
-            Self::Sketch(sketch) => sketch.running().estimate.round() as u64,
+            Self::Sketch(sketch) => sketch.count(),
         }
     }
 
@@ -156,14 +203,6 @@ impl Counter {
     /// Whether a stock PF string went into it, which leaves it with stock's accuracy.
     pub fn is_stock_grade(&self) -> bool {
         matches!(self, Self::Sketch(sketch) if !sketch.registers.has_history())
-    }
-
-    /// Whether the two have seen the same, as far as either can tell.
-    pub fn has_state_of(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Sketch(mine), Self::Sketch(theirs)) => mine.registers == theirs.registers,
-            _ => self == other,
-        }
     }
 
     /// Its registers at a precision no higher than its own.
@@ -184,10 +223,9 @@ const EXACT: u64 = 0;
 const SKETCH: u64 = 1;
 const STOCK_GRADE_SKETCH: u64 = 2;
 
-impl Stored for Counter {
-    const VERSION: u16 = 1;
-
-    fn encode(&self, out: &mut impl Writer) {
+impl Counter {
+    /// Writes all but a sketch's estimate.
+    fn encode_state(&self, out: &mut impl Writer) {
         out.unsigned(self.precision().into());
         match self {
             Self::Exact { tokens, .. } => {
@@ -195,15 +233,15 @@ impl Stored for Counter {
                 out.bytes(tokens.as_bytes());
             }
             Self::Sketch(sketch) => {
-                let (registers, running) = (&sketch.registers, sketch.running());
+                let registers = &sketch.registers;
                 out.unsigned(if registers.has_history() { SKETCH } else { STOCK_GRADE_SKETCH });
                 out.bytes(registers.as_bytes());
-                out.double(running.estimate);
             }
         }
     }
 
-    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
+    /// A sketch comes back with an estimate of 0.
+    fn decode_state(input: &mut impl Reader) -> Result<Self, DecodeError> {
         let (precision, form, bytes) = (input.narrow()?, input.unsigned()?, input.bytes()?);
         require(PRECISIONS.contains(&precision), "the precision is out of range")?;
         require(form <= STOCK_GRADE_SKETCH, "the form is unknown")?;
@@ -215,11 +253,33 @@ impl Stored for Counter {
             bytes.len() == 1 << precision,
             "the number of registers does not suit the precision",
         )?;
-        let (registers, estimate) = (Registers::from_bytes(bytes, form == SKETCH), input.double()?);
+        let registers = Registers::from_bytes(bytes, form == SKETCH);
         let histogram = registers.histogram();
         require(histogram.is_possible(), "a register has an impossible value")?;
-        require(estimate.is_finite() && estimate >= 0.0, "the estimate is out of range")?;
-        Ok(Self::with_histogram(&histogram, registers, estimate))
+        Ok(Self::with_histogram(&histogram, registers, 0.0))
+    }
+}
+
+impl Stored for Counter {
+    const VERSION: u16 = 1;
+
+    fn encode(&self, out: &mut impl Writer) {
+        self.encode_state(out);
+        if let Self::Sketch(sketch) = self {
+            out.double(sketch.estimate());
+        }
+    }
+
+    fn decode(input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
+        let counter = Self::decode_state(input)?;
+        if let Self::Sketch(sketch) = &counter {
+            let estimate = input.double()?;
+            require(estimate.is_finite() && estimate >= 0.0, "the estimate is out of range")?;
+            let mut running = sketch.running();
+            running.estimate = estimate;
+            sketch.state.set(State::Running(running));
+        }
+        Ok(counter)
     }
 
     fn heap_bytes(&self) -> usize {

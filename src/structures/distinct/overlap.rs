@@ -3,7 +3,8 @@
 use super::histogram::Histogram;
 use super::model::Model;
 use super::registers::unite;
-use super::{Counter, Union, pairs};
+use super::union::is_larger;
+use super::{Counter, Start, pairs};
 
 #[derive(Debug, PartialEq)]
 pub struct Overlap {
@@ -25,10 +26,11 @@ impl Overlap {
                 margin: 0,
             };
         }
-        let Estimate { intersection, margin, union } = estimate(a, b);
-        // With nothing added to it, a counter keeps its running estimate.
-        let union = if most == 0 { count_union(a, b) } else { union.round() as u64 };
-        let intersection = (intersection.round() as u64).min(most).min(union);
+        let (a, b) = if is_larger(b, a) { (b, a) } else { (a, b) };
+        let Estimate { intersection, margin, union, first_is_all } = estimate(a, b);
+        let union = Start::of_union(a, first_is_all).estimate(|| union).round() as u64;
+        let intersection =
+            if first_is_all { most } else { (intersection.round() as u64).min(most) };
         // The truth lies between nothing and the smaller set, which an exact counter knows.
         let is_exact =
             |counter: &Counter| matches!(counter, Counter::Exact { .. }) && counter.count() == most;
@@ -45,16 +47,12 @@ impl Overlap {
     }
 }
 
-fn count_union(a: &Counter, b: &Counter) -> u64 {
-    let mut union = Union::default();
-    [a, b].into_iter().for_each(|counter| union.absorb(counter));
-    union.finish().map_or(0, |union| union.count())
-}
-
 struct Estimate {
     intersection: f64,
     margin: f64,
     union: f64,
+    /// Whether the second counter adds nothing to the first.
+    first_is_all: bool,
 }
 
 /// All three counts come from the same estimator on the same hashes, so most of their errors
@@ -93,5 +91,7 @@ fn estimate(a: &Counter, b: &Counter) -> Estimate {
         intersection,
         margin,
         union: if model.has_history { items[2] } else { histograms[2].estimate() },
+        // Uniting only raises registers, so equal tallies mean that it raised none.
+        first_is_all: counts[0] == counts[2],
     }
 }

@@ -127,6 +127,23 @@ impl Registers {
         }
     }
 
+    /// Whether one of the first few would have a higher rank than `other`'s at the lowest
+    /// precision, and so these add to `other` at any.
+    pub fn plainly_exceed(&self, other: &Self) -> bool {
+        self.bytes.iter().zip(&other.bytes).take(32).any(|(&mine, &theirs)| {
+            mine != 0
+                && highest_rank(mine) + self.precision() > highest_rank(theirs) + other.precision()
+        })
+    }
+
+    /// Whether these, having absorbed `part`, have seen nothing that it has not.
+    pub fn is_no_more_than(&self, part: &Self) -> bool {
+        if self.mask == part.mask {
+            return self.bytes == part.bytes;
+        }
+        self.bytes.iter().zip(&part.bytes).all(|(&mine, &theirs)| mine == theirs & self.mask)
+    }
+
     /// What the same items would have made at a lower precision.
     pub fn folded(&self, precision: u8) -> Self {
         let dropped = self.precision() - precision;

@@ -4,8 +4,8 @@
 //! | "HYLL" | 0 dense, 1 sparse | 3 zeros | 8 bytes: cached count | registers |
 //! ```
 
-use super::Counter;
 use super::registers::{Registers, highest_rank, of_rank};
+use super::{Counter, Start};
 use base::simd;
 use fearless_simd::dispatch;
 
@@ -52,16 +52,22 @@ pub fn stock_count(string: &[u8]) -> Result<u64, StockError> {
 }
 
 impl Counter {
+    /// Its count is that of [`stock_count`].
     pub fn from_stock(string: &[u8]) -> Result<Self, StockError> {
-        let mut ranks = match split(string)? {
-            (Encoding::Dense, _, body) => read_dense(body),
-            (Encoding::Sparse, _, body) => read_sparse(body).ok_or(StockError::Corrupt)?,
+        let (encoding, cached, body) = split(string)?;
+        let mut ranks = match encoding {
+            Encoding::Dense => read_dense(body),
+            Encoding::Sparse => read_sparse(body).ok_or(StockError::Corrupt)?,
         };
-        match ranks.iter().copied().fold(0, u8::max) {
-            0 => Ok(Self::default()),
-            1..=MAX_RANK => {
-                ranks.iter_mut().for_each(|rank| *rank = of_rank(*rank));
-                Ok(Self::estimated(Registers::from_bytes(ranks, false)))
+        match dispatch!(simd::level(), _ => ranks.iter().copied().fold(0, u8::max)) {
+            0 if cached.unwrap_or(0) == 0 => Ok(Self::default()),
+            0..=MAX_RANK => {
+                dispatch!(simd::level(), _ => ranks.iter_mut().for_each(|rank| *rank = of_rank(*rank)));
+                let registers = Registers::from_bytes(ranks, false);
+                Ok(match cached {
+                    Some(count) => Self::starting(registers, Start::Cached(count)),
+                    None => Self::estimated(registers),
+                })
             }
             _ => Err(StockError::Corrupt),
         }
@@ -94,7 +100,10 @@ fn read_dense(body: &[u8]) -> Vec<u8> {
         (packed & 0x3f | packed << 2 & 0x3f00 | packed << 4 & 0x3f_0000 | packed << 6 & 0x3f00_0000)
             .to_le_bytes()
     };
-    body.as_chunks().0.iter().map(spread).collect::<Vec<_>>().into_flattened()
+    let mut ranks = vec![0; REGISTERS];
+    let pairs = ranks.as_chunks_mut().0.iter_mut().zip(body.as_chunks().0);
+    dispatch!(simd::level(), _ => pairs.for_each(|(four, packed)| *four = spread(packed)));
+    ranks
 }
 
 /// Runs: `00nnnnnn` and `01nnnnnn nnnnnnnn` of n + 1 zeros, `1vvvvvnn` of n + 1 times v + 1.

@@ -1,7 +1,7 @@
 use super::*;
 use base::folded;
 use base::simd::assert_levels_agree;
-use base::stored::check_codec;
+use base::stored::{check_codec, from_flat, to_flat};
 use std::ops::Range;
 
 fn counter(precision: u8, ids: Range<u64>) -> Counter {
@@ -22,6 +22,45 @@ fn union<'a>(counters: impl IntoIterator<Item = &'a Counter>) -> Counter {
 
 fn as_stock(counter: &Counter) -> Counter {
     Counter::from_stock(&counter.to_stock().unwrap()).unwrap()
+}
+
+/// As a PF string that has this count in its cache.
+fn as_cached_stock(counter: &Counter, count: u64) -> Counter {
+    let mut string = counter.to_stock().unwrap();
+    string[8..16].copy_from_slice(&count.to_le_bytes());
+    Counter::from_stock(&string).unwrap()
+}
+
+/// What it has seen, without its estimate.
+fn state(counter: &Counter) -> Vec<u8> {
+    let mut flat = Vec::new();
+    counter.encode_state(&mut flat);
+    flat
+}
+
+fn encoded<'a>(counters: impl IntoIterator<Item = &'a Counter>) -> Vec<u8> {
+    let (mut union, mut flat) = (Union::default(), Vec::new());
+    counters.into_iter().for_each(|counter| union.absorb(counter));
+    union.encode(&mut flat);
+    flat
+}
+
+/// Of any form. Sizes and starts repeat, so that counts tie and parts hold each other.
+fn any_counter(random: &mut fastrand::Rng) -> Counter {
+    let precision = [10, 12, 14, 14, 14, 16][random.usize(..6)];
+    let len = [0, 1, 250, 1500, 2045, 2048, 6000, 6003][random.usize(..8)];
+    let start = [0, 0, 2, 1000][random.usize(..4)];
+    let plain = counter(precision, start..start + len);
+    match random.u8(..8) {
+        0 if precision >= STOCK_PRECISION => as_stock(&plain),
+        1 if precision >= STOCK_PRECISION => as_cached_stock(&plain, len),
+        2 => union([&plain, &counter(precision, 9000..9003)]),
+        _ => plain,
+    }
+}
+
+fn any_counters(random: &mut fastrand::Rng) -> Vec<Counter> {
+    (0..random.usize(1..7)).map(|_| any_counter(random)).collect()
 }
 
 fn from_registers_alone(counter: &Counter) -> Counter {
@@ -141,9 +180,145 @@ fn a_union_is_what_its_items_would_make_in_any_order() {
         parts.iter().for_each(|&(_, start, len)| add(&mut direct, start..start + len));
 
         let merged = union(&counters);
-        assert!(merged.has_state_of(&direct), "{parts:?}");
+        assert!(state(&merged) == state(&direct), "{parts:?}");
         random.shuffle(&mut counters);
         assert_eq!(union(&counters), merged);
+    }
+}
+
+#[test]
+fn a_union_is_never_below_a_part_and_takes_its_parts_again_unchanged() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for round in 0..2000 {
+        let parts = any_counters(&mut random);
+        let merged = union(&parts);
+        for part in &parts {
+            assert!(merged.count() >= part.count(), "round {round}");
+            assert!(union([part, part]) == *part, "round {round}");
+            assert!(union([&merged, part]) == merged, "round {round}");
+        }
+    }
+}
+
+#[test]
+fn a_union_has_the_count_of_a_part_that_holds_the_others() {
+    for len in [2000, 2048, 50_000] {
+        let whole = counter(14, 0..len);
+        let mut parts = vec![Counter::new(10), as_stock(&counter(14, 0..len / 2))];
+        for precision in [10, 14, 18] {
+            parts.extend([5, len / 2].map(|len| counter(precision, 0..len)));
+        }
+        for part in &parts {
+            assert_eq!(union([part, &whole]).count(), whole.count());
+            let overlap = Overlap::between(part, &whole);
+            assert_eq!((overlap.union, overlap.intersection), (whole.count(), part.count()));
+        }
+        assert_eq!(union(parts.iter().chain([&whole])).count(), whole.count());
+        assert_eq!(Overlap::between(&whole, &whole).jaccard(), 1.0);
+    }
+}
+
+#[test]
+fn small_merges_never_lower_a_count_and_keep_it_accurate() {
+    let (mut after_one, mut after_all) = (Vec::new(), Vec::new());
+    for start in (0..500).map(|trial| trial << 32) {
+        let mut week = counter(14, start..start + 20_000);
+        for first in (start + 20_000..start + 21_000).step_by(10) {
+            let merged = union([&week, &counter(14, first..first + 10)]);
+            assert!(merged.count() >= week.count());
+            week = merged;
+            after_one.extend((first == start + 20_000).then(|| week.count()));
+        }
+        after_all.push(week.count());
+    }
+    // Just above its largest part, a count that may not fall leans upwards.
+    let lean = after_one.iter().sum::<u64>() as f64 / 500.0 / 20_010.0 - 1.0;
+    assert!(lean.abs() < 0.0015, "{lean}");
+    assert_accurate(&after_all, 21_000, 0.0065);
+}
+
+#[test]
+fn a_string_has_its_cached_count_and_a_true_cache_changes_no_union() {
+    for len in [0, 3, 1000, 40_000] {
+        let original = counter(14, 0..len);
+        let stale = as_stock(&original);
+        let (cached, wrong) =
+            (as_cached_stock(&original, stale.count()), as_cached_stock(&original, len + 777));
+        assert_eq!(union([&wrong, &wrong]).count(), len + 777);
+        for other in [Counter::new(10), counter(14, len..len + 2), stale.clone()] {
+            assert!(to_flat(&union([&cached, &other])) == to_flat(&union([&stale, &other])));
+        }
+    }
+}
+
+#[test]
+fn any_partition_of_the_operands_gives_the_same_union() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for round in 0..6000 {
+        let mut parts = any_counters(&mut random);
+        if round % 2 == 0 {
+            // With equal counts, it is down to the order among ties.
+            for part in &mut parts {
+                if let Counter::Sketch(sketch) = part {
+                    sketch.restart(Start::Exactly(2048.0));
+                }
+            }
+        }
+        let expected = to_flat(&union(&parts));
+        random.shuffle(&mut parts);
+        let mut nodes = vec![Vec::new(); random.usize(1..5)];
+        for part in parts {
+            // A node may have loaded its keys from a file.
+            let part = if random.bool() { from_flat(&to_flat(&part), 1).unwrap() } else { part };
+            let node = random.usize(..nodes.len());
+            nodes[node].push(part);
+        }
+        let mut whole = Union::default();
+        for parts in &nodes {
+            if random.u8(..4) == 0 {
+                parts.iter().for_each(|part| whole.absorb(part));
+            } else {
+                whole.absorb_encoded(&encoded(parts)).unwrap();
+            }
+        }
+        assert!(to_flat(&whole.finish().unwrap()) == expected, "round {round}");
+    }
+}
+
+#[test]
+fn a_union_of_sketches_that_each_add_much_travels_as_one() {
+    let days: Vec<_> = (0..5).map(|day| counter(14, day * 20_000..day * 21_000 + 30_000)).collect();
+    assert!(encoded(&days).len() < 16_384 + 100);
+}
+
+#[test]
+fn an_encoded_union_of_nothing_adds_nothing() {
+    let mut union = Union::default();
+    union.absorb_encoded(&encoded([])).unwrap();
+    assert_eq!(union.finish(), None);
+}
+
+#[test]
+fn a_damaged_union_is_refused_whole_or_gives_a_valid_counter() {
+    let (mut random, present) = (fastrand::Rng::with_seed(6), counter(12, 0..50));
+    let absorbed = |bytes: &[u8]| {
+        let mut union = Union::default();
+        union.absorb(&present);
+        let is_taken = union.absorb_encoded(bytes).is_ok();
+        let result = union.finish().unwrap();
+        assert!(is_taken || result == present);
+        assert!(from_flat::<Counter>(&to_flat(&result), 1).unwrap() == result);
+        is_taken
+    };
+    for lens in [[20, 9], [900, 9], [900, 700]] {
+        let whole = encoded(&lens.map(|len| counter(10, len..2 * len)));
+        assert!(absorbed(&whole) && !absorbed(&[&whole[..], &[0]].concat()));
+        for position in 0..whole.len() {
+            assert!(!absorbed(&whole[..position]));
+            let mut damaged = whole.clone();
+            damaged[position] ^= 1 << random.u8(..8);
+            absorbed(&damaged);
+        }
     }
 }
 
@@ -169,7 +344,7 @@ fn tokens_keep_all_that_registers_need() {
 #[test]
 fn every_vector_level_merges_alike() {
     let (a, b) = (counter(14, 0..20_000), counter(14, 5000..90_000));
-    assert_levels_agree(|| (union([&a, &b]), union([&a, &as_stock(&b)])));
+    assert_levels_agree(|| (union([&a, &b]), union([&a, &as_stock(&b)]), as_stock(&a)));
 }
 
 #[test]
@@ -254,7 +429,7 @@ fn damaged_encodings_are_errors_or_counters() {
 #[test]
 fn malformed_stock_strings_are_errors() {
     let sparse = |body: &[u8]| {
-        Counter::from_stock(&[b"HYLL\x01\0\0\0\0\0\0\0\0\0\0\0", body].concat())
+        Counter::from_stock(&[b"HYLL\x01\0\0\0\0\0\0\0\0\0\0\x80", body].concat())
             .map(|counter| counter.count())
     };
     assert_eq!(sparse(b"\x7f\xff"), Ok(0));

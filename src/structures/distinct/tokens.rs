@@ -63,6 +63,18 @@ impl Tokens {
         self.0.dedup();
     }
 
+    /// The tokens of both, unless they are more than `limit`.
+    pub fn united_within(&self, other: &Self, limit: usize) -> Option<Self> {
+        let mut both = Self(SmallVec::with_capacity(self.len() + other.len()));
+        both.0.extend_from_slice(&self.0);
+        both.absorb(other);
+        if both.len() > limit {
+            return None;
+        }
+        both.0.shrink_to_fit();
+        Some(both)
+    }
+
     pub fn hashes(&self) -> impl Iterator<Item = u64> {
         self.0.iter().copied().map(hash_of)
     }
