@@ -16,6 +16,7 @@ mod rows {
     pub mod goals;
     pub mod keyspace;
     pub mod latency;
+    pub mod overload;
     pub mod storage;
     pub mod table;
 }
@@ -27,6 +28,7 @@ fn main() {
     rows::commands::run(report);
     rows::goals::run(report);
     rows::cluster::run(report);
+    rows::overload::run(report);
     rows::keyspace::run(report);
     rows::storage::run(report);
     rows::latency::run(report);

@@ -7,8 +7,9 @@
 
 #![allow(unsafe_code)]
 
-use crate::structures::{bitmap::Packed, slot::Survey};
-use host::{Call, Command, Family, Result, Server};
+use crate::structures::bitmap::{Expression, Op, Set};
+use crate::structures::{distinct::Union, slot::Survey};
+use host::{Call, Command, Db, Family, Result};
 use memchr::memmem;
 use std::cell::Cell;
 use std::ffi::{CString, c_char, c_int};
@@ -26,7 +27,7 @@ pub static FAMILY: Family = Family {
 
 const LONGEST_COMMAND: Duration = Duration::from_secs(10);
 
-thread_local!(static SERVER: Cell<*const Server<'static>> = const { Cell::new(ptr::null()) });
+thread_local!(static DB: Cell<*mut Db<'static>> = const { Cell::new(ptr::null_mut()) });
 
 unsafe extern "C" {
     fn LLVMFuzzerRunDriver(
@@ -44,8 +45,8 @@ fn run(call: &mut Call) -> Result {
         .map(|word| CString::new(word).unwrap())
         .collect();
     let argv: Vec<_> = words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect();
-    SERVER.set(ptr::from_ref(&call.server).cast());
-    // SAFETY: the arguments, and the server above, outlive the driver, which exits the process.
+    DB.set(ptr::from_mut(&mut call.db).cast());
+    // SAFETY: the arguments, and the database above, outlive the driver, which exits the process.
     unsafe {
         LLVMFuzzerRunDriver(&mut (words.len() as c_int), &mut argv.as_ptr(), LLVMFuzzerTestOneInput)
     };
@@ -59,26 +60,28 @@ fn split<'a>(bytes: &'a [u8], separator: &'static [u8]) -> impl Iterator<Item = 
         .map(move |end| &bytes[std::mem::replace(&mut start, end + separator.len())..end])
 }
 
-fn restore(server: &Server, key: &[u8], value: &[u8]) -> bool {
+fn restore(db: &mut Db, key: &[u8], value: &[u8]) -> bool {
     let mut payload = [value, &[9, 0]].concat();
     payload.extend(crc::Crc::<u64>::new(&crc::CRC_64_REDIS).checksum(&payload).to_le_bytes());
-    server.require_query(c"RESTORE", &[key, b"0", &payload, b"REPLACE"]).is_ok()
+    db.require_query(c"RESTORE", &[key, b"0", &payload, b"REPLACE"]).is_ok()
 }
 
-fn execute(server: &Server, words: &[&[u8]]) {
+fn execute(db: &mut Db, words: &[&[u8]]) {
     let mut commands = crate::FAMILIES
         .iter()
         .filter(|family| family.name != "fuzz")
         .flat_map(|family| family.commands.iter().chain(family.internal));
     match *words {
         // 7 marks a module's value. The server's own types are not ours to fuzz.
-        [b"RESTORE", key, value @ [7, ..]] => _ = restore(server, key, value),
-        [b"SET", key, value] => _ = server.query(c"SET", &[key, value]),
+        [b"RESTORE", key, value @ [7, ..]] => _ = restore(db, key, value),
+        [b"SET", key, value] => _ = db.query(c"SET", &[key, value]),
         [b"BUS", ref messages @ ..] => {
-            crate::cluster::receive_untrusted(messages);
+            crate::cluster::fuzz::receive_untrusted(messages);
             for message in messages {
-                let mut packed = Packed::new(message);
-                while packed.read_piece() == Ok(true) {}
+                if let Ok(mut set) = Expression::new([(Op::Or, Set::Packed(message))]) {
+                    while let Ok(Some(_)) = set.next_count() {}
+                }
+                _ = Union::default().absorb_encoded(message);
                 _ = Survey::default().absorb(message);
             }
         }
@@ -86,7 +89,7 @@ fn execute(server: &Server, words: &[&[u8]]) {
             let command = commands
                 .find(|command| command.name.to_bytes() == name)
                 .or(Some(&host::LOAD).filter(|_| name == b"SBX.LOAD"));
-            _ = command.map(|command| server.query(command.name, args));
+            _ = command.map(|command| db.query(command.name, args));
         }
         [] => {}
     }
@@ -95,23 +98,20 @@ fn execute(server: &Server, words: &[&[u8]]) {
 // The macro makes any panic abort, so that libFuzzer keeps the input.
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     // SAFETY: `run` set the pointer, and is still running.
-    let server = unsafe { &*SERVER.get() };
+    let db = unsafe { &mut *DB.get() };
     for command in split(input, b"\x1e\x1e").take(16) {
         let started = Instant::now();
-        execute(server, &split(command, b"\x1f\x1f").collect::<Vec<_>>());
+        execute(db, &split(command, b"\x1f\x1f").collect::<Vec<_>>());
         assert!(started.elapsed() < LONGEST_COMMAND, "a command hangs");
     }
-    let is_small = server
+    let is_small = db
         .query(c"MEMORY", &[b"USAGE", b"k"])
         .and_then(|usage| usage.integer())
         .is_some_and(|bytes| bytes < 1 << 20);
-    if let Some(dump) = server.query(c"DUMP", &[b"k"]).filter(|_| is_small)
+    if let Some(dump) = db.query(c"DUMP", &[b"k"]).filter(|_| is_small)
         && let Some(payload @ [7, ..]) = dump.strings().next()
     {
-        assert!(
-            restore(server, b"k", &payload[..payload.len() - 10]),
-            "a value does not load again"
-        );
+        assert!(restore(db, b"k", &payload[..payload.len() - 10]), "a value does not load again");
     }
-    server.query(c"FLUSHALL", &[]);
+    db.query(c"FLUSHALL", &[]);
 });

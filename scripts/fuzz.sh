@@ -8,7 +8,9 @@ coverage+=" -Cllvm-args=-sanitizer-coverage-pc-table -Cllvm-args=-sanitizer-cove
 
 mkdir -p "$folder/corpus"
 cargo run --locked --example fuzz_seeds -- "$folder/corpus"
-printf 'BUS\037\037\001\001\0aaaaaaaabbbbbbbb\002\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0hi' >"$folder/corpus/seed-bus"
+# A packet that opens a session, with a request that has no data.
+zero='\0\0\0\0\0\0\0\0'
+printf "BUS\037\037\002\002\0aaaaaaaa$zero$zero$zero$zero\0aaaaaaaa$zero$zero$zero$zero$zero" >"$folder/corpus/seed-bus"
 RUSTFLAGS="$coverage -Cdebug-assertions -Coverflow-checks" CARGO_PROFILE_RELEASE_LTO=false \
     cargo build --locked --release --features fuzz --target "$host" --target-dir "$folder/build"
 

@@ -5,6 +5,7 @@ mod commands;
 #[cfg(feature = "fuzz")]
 #[path = "../fuzz/driver.rs"]
 mod fuzz;
+mod job;
 #[cfg(test)]
 mod manual;
 mod structures;
@@ -34,9 +35,12 @@ static FAMILIES: &[&host::Family] = &[
 
 /// What one node of a cluster can ask another.
 static SERVICES: &[&cluster::Service] = &[
-    &commands::bits::COMBINE,
-    &commands::bits::RETAINED,
-    &commands::distinct::UNION,
+    &job::service::<commands::bits::Sets>(),
+    &job::service::<commands::bits::Days>(),
+    &job::service::<commands::distinct::Counters>(),
+    &job::service::<commands::bloom::Filters>(),
+    &job::service::<commands::count_min::Sketches>(),
+    &job::service::<commands::t_digest::Digests>(),
     &commands::slot::SCAN,
     &commands::slot::SURVEY,
 ];

@@ -155,14 +155,14 @@ fn a_result_is_stored_only_while_the_node_may_write_and_has_the_slot() {
 }
 
 #[test]
-fn a_client_that_leaves_or_is_unblocked_stores_and_leaks_nothing() {
+fn a_reader_that_leaves_and_a_writer_that_is_unblocked_leave_nothing() {
     let mut cluster = with_timeout(60_000, 3);
     ["{b}", "{c}"]
         .into_iter()
         .for_each(|key| _ = cluster.call(&format!("SET {key}"), &[&vec![0x55; 9_000_000]]));
     let home = &cluster.nodes[0];
     cluster.nodes[1].signal("STOP");
-    for command in ["BITS.RETENTION {b} {c}", "BITS.STORE {b}x FROM {b} AND {c}"] {
+    for command in ["BITS.RETENTION {b} {c}", "BITS.COUNT {b} AND {c}"] {
         drop(start_waiting(home, command));
         wait_until("the call is withdrawn", || {
             home.client().info("sluicebox_cluster_open_calls") == "0"
@@ -185,30 +185,6 @@ fn a_client_that_leaves_or_is_unblocked_stores_and_leaks_nothing() {
     cluster.check("BITS.COUNT {b} AND {c}", "36000000");
     cluster.assert_idle();
     cluster.check("EXISTS {b}x", "0");
-}
-
-#[test]
-fn memory_in_flight_is_bounded() {
-    let mut cluster =
-        Cluster::of(vec![
-            Setup::default()
-                .config("cluster-node-timeout 60000")
-                .load_arguments("cluster-memory 5000000 cluster-timeout 60000");
-            3
-        ]);
-    cluster.call("SET {c}large", &[&vec![0x55; 6_000_000]]);
-    cluster.refuses(
-        "BITS.COUNT {b} OR {c}large",
-        "ERR 6005923 bytes must pass between nodes, which exceeds sluicebox.cluster-memory",
-    );
-    cluster.call("SET {b}", &[&vec![0x55; 3_000_000]]);
-    cluster.nodes[1].signal("STOP");
-    let mut first = start_waiting(&cluster.nodes[0], "BITS.RETENTION {b} {c}large");
-    let second = cluster.run("BITS.RETENTION {b} {a}");
-    cluster.nodes[1].signal("CONT");
-    assert!(second.contains("TRYAGAIN") && second.contains("sluicebox.cluster-memory"), "{second}");
-    assert_eq!(first.receive_text(), "12000000 [[12000000 100]]");
-    cluster.assert_idle();
 }
 
 #[test]

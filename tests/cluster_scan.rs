@@ -76,6 +76,7 @@ fn a_plain_loop_covers_every_primary() {
     ["MULTI", "SLOT.SCAN 0"].into_iter().for_each(|command| client.ok(command));
     assert!(client.run("EXEC").contains("cannot do in a transaction or a script"));
     if Server::version() >= (7, 0) {
+        cluster.everywhere("CONFIG SET sluicebox.cluster-secret shared");
         cluster.everywhere("ACL SETUSER default resetkeys ~k1*");
         assert_eq!(scan(&mut cluster, "COUNT 500", |_, _| ()).0, keys);
     }

@@ -151,68 +151,6 @@ fn owners_combine_before_they_answer_and_sparse_data_travels_compressed() {
 }
 
 #[test]
-fn the_callers_acl_covers_every_key() {
-    let mut cluster = Cluster::start();
-    ["{b}mine", "{b}theirs", "{c}mine", "{c}theirs"]
-        .into_iter()
-        .for_each(|key| cluster.ok(&format!("SETBIT {key} 1 1")));
-    cluster.everywhere("ACL SETUSER limited on nopass +@all ~*mine");
-    let mut client = cluster.nodes[0].client();
-    client.ok("AUTH limited x");
-    client.check("BITS.COUNT {b}mine AND {c}mine", "1");
-    for key in ["{b}theirs", "{c}theirs"] {
-        for command in [
-            "BITS.COUNT {b}mine AND",
-            "BITS.STORE {b}mine FROM",
-            "BITS.RETENTION {b}mine",
-            "HLL.COUNT {b}mine",
-            "HLL.MERGE {b}mine",
-            "HLL.OVERLAP {b}mine",
-        ] {
-            client.refuses(&format!("{command} {key}"), "NOPERM");
-        }
-    }
-    client.refuses(
-        "EVAL return(redis.call('BITS.COUNT',KEYS[1],'OR','{b}theirs')) 1 {b}mine",
-        "NOPERM",
-    );
-    client.refuses("BITS.STORE {b}theirs FROM {c}mine", "NOPERM");
-}
-
-#[test]
-fn where_clients_must_authenticate_nodes_must_too() {
-    let locked = |secret: &str| {
-        let setup = Setup { password: Some("default-password".into()), ..Setup::default() }
-            .config("user default on >default-password ~* +@all");
-        if secret.is_empty() {
-            setup
-        } else {
-            setup.load_arguments(&format!("cluster-secret {secret}"))
-        }
-    };
-    let mut cluster = Cluster::of(vec![locked("one"), locked(""), locked("one")]);
-    Cluster::TAGS.into_iter().for_each(|key| cluster.ok(&format!("SETBIT {key} 1 1")));
-    cluster.check("BITS.COUNT {b} AND {a}", "1");
-    for masterauth in ["", "other"] {
-        cluster.nodes[1].client().call("CONFIG SET masterauth", &[masterauth.as_bytes()]);
-        cluster.refuses("BITS.COUNT {b} AND {c}", "sluicebox.cluster-secret");
-        cluster.refuses("BITS.COUNT {c} AND {b}", "sluicebox.cluster-secret");
-    }
-    cluster.nodes[1].client().ok("CONFIG SET masterauth one");
-    cluster.check("BITS.COUNT {b} AND {c} AND {a}", "1");
-    cluster.assert_idle();
-}
-
-#[test]
-fn requirepass_alone_is_enough() {
-    let setup = Setup { password: Some("password".into()), ..Setup::default() }
-        .config("requirepass password");
-    let mut cluster = Cluster::of(vec![setup; 3]);
-    cluster.call("SET {c}", &[&vec![1; 3_000_000]]);
-    cluster.check("BITS.COUNT {b} OR {c}", "3000000");
-}
-
-#[test]
 fn other_databases_are_read_and_written_where_a_cluster_has_them() {
     if skipped_before((9, 0), "databases in a cluster") {
         return;

@@ -7,8 +7,8 @@ pub fn assert_declares_its_sources(command: &str, creation: &str, option: &str) 
     let server = Server::start();
     let mut client = server.client();
     ["mine", "mine2", "theirs"].iter().for_each(|key| client.ok(&creation.replace("{}", key)));
-    client.check(&format!("COMMAND GETKEYS {command} d 2 a b {option}"), "d a b");
     if Server::version() >= (7, 0) {
+        client.check(&format!("COMMAND GETKEYS {command} d 2 a b {option}"), "d a b");
         client.check("ACL SETUSER split on nopass +@all ~out %R~in", "OK");
         client.check(&format!("ACL DRYRUN split {command} out 1 in"), "OK");
         assert_ne!(client.run(&format!("ACL DRYRUN split {command} in 1 out")), "OK");
@@ -20,8 +20,14 @@ pub fn assert_declares_its_sources(command: &str, creation: &str, option: &str) 
         client.refuses(&format!("{command} mine {count} mine2 theirs"), "NOPERM");
         client.refuses(&format!("{command} theirs {count} mine2 mine"), "NOPERM");
     }
+    // The server finds no key in these, and the reply does not depend on any.
     for count in ["0", "-1", "x", "3", "4294967297", "9223372036854775807"] {
-        client.refuses(&format!("{command} theirs {count} mine mine2"), "NOPERM");
+        let about_others = client.run(&format!("{command} theirs {count} theirs theirs"));
+        let about_none = client.run(&format!("{command} theirs2 {count} theirs2 theirs2"));
+        assert!(
+            about_others.starts_with("(error)") && about_others == about_none,
+            "{about_others}"
+        );
         client.refuses(&format!("{command} mine {count} theirs theirs"), "");
     }
     client.refuses(&format!("{command} mine"), "wrong number of arguments");

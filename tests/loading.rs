@@ -1,6 +1,7 @@
 //! Loading the module: arguments, settings, other modules, and what the server is told.
 
-use crate::harness::{Server, Setup, library, skip, skipped_before};
+use crate::harness::{Client, Server, Setup, library, skip, skipped_before, wait_until};
+use std::process::Command;
 
 #[test]
 fn info_describes_the_module() {
@@ -143,6 +144,58 @@ fn a_panic_is_logged_counted_and_answered() {
     client.refuses_with("RESTORE other 0", &[&payload], "Bad data format");
     assert_eq!(client.info("rogue_panics"), "2");
     assert!(server.log().contains("100%s on purpose"));
+}
+
+#[test]
+fn a_panic_while_saving_fails_the_save_and_keeps_the_good_file() {
+    let setup = Setup { modules: vec![library("rogue")], ..Setup::bare() };
+    let server = setup.durable().config("aof-use-rdb-preamble no").start();
+    let mut client = server.client();
+    ["SET good x", "SAVE"].into_iter().for_each(|command| client.ok(command));
+    let files = || (std::fs::read(server.path("dump.rdb")).unwrap(), server.aof());
+    let before = files();
+    client.run("CL.THROTTLE unsavable");
+
+    client.refuses("SAVE", "ERR");
+    for (command, status) in
+        [("BGREWRITEAOF", "aof_last_bgrewrite_status"), ("BGSAVE", "rdb_last_bgsave_status")]
+    {
+        client.ok(command);
+        let is_idle = |client: &mut Client| {
+            ["aof_rewrite_in_progress", "rdb_bgsave_in_progress"]
+                .iter()
+                .all(|field| client.info(field) == "0")
+        };
+        wait_until("the child has ended", || is_idle(&mut client));
+        assert_eq!(client.info(status), "err");
+    }
+    assert!(files() == before);
+}
+
+#[test]
+fn a_server_that_lacks_a_function_is_told_so_at_load() {
+    let (folder, mut setup) = (tempfile::tempdir().unwrap(), Setup::default());
+    let original = std::fs::canonicalize(&setup.program).unwrap();
+    let mut program = std::fs::read(&original).unwrap();
+    let name = b"Module_AvoidReplicaTraffic\0";
+    for start in memchr::memmem::find_iter(&program.clone(), name) {
+        program[start + name.len() - 2] = b'_';
+    }
+    // A server may look for its libraries beside its own folder.
+    let copy = folder.path().join("bin/redis-server");
+    std::os::unix::fs::symlink(
+        original.ancestors().nth(2).unwrap().join("lib"),
+        folder.path().join("lib"),
+    )
+    .unwrap();
+    std::fs::write(folder.path().join("bytes"), program).unwrap();
+    // A file that this process has open for writing, or a child of it, cannot be run.
+    let install =
+        Command::new("install").arg("-D").arg(folder.path().join("bytes")).arg(&copy).status();
+    assert!(install.unwrap().success());
+    setup.program = copy.display().to_string();
+    let log = setup.try_start().err().unwrap();
+    assert!(log.contains("this server lacks RedisModule_AvoidReplicaTraffic"), "{log}");
 }
 
 #[test]

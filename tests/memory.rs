@@ -1,6 +1,6 @@
 //! Memory is refused before it is taken, reported truly, and given back without a stall.
 
-use crate::harness::{Server, Setup, items, wait_until};
+use crate::harness::{Client, Cluster, Server, Setup, items, most_growth, wait_until};
 use crate::samples;
 use std::time::Instant;
 
@@ -151,4 +151,45 @@ fn a_filter_past_four_billion_bits_takes_memory_only_as_it_fills() {
         [[1; 5000], [0; 5000]].concat()
     );
     assert!(server.peak_resident_bytes() < 100 << 20);
+}
+
+#[test]
+fn under_a_volatile_policy_only_keys_with_a_lifetime_make_room() {
+    let setup = Setup::default().config("maxmemory 20mb").config("maxmemory-policy volatile-lru");
+    let mut cluster = Cluster::of_primaries(vec![setup.clone()]);
+    let alone = setup.start();
+    for server in [&alone, &cluster.nodes[0]] {
+        let mut client = server.client();
+        let fill = |client: &mut Client, command: &str, keys: u64, bytes: usize| {
+            for key in 0..keys {
+                client.call(&command.replace("{}", &key.to_string()), &[&vec![b'x'; bytes]]);
+            }
+        };
+        let reserve = "BF.RESERVE f 0.01 11000000";
+        fill(&mut client, "SET stays{}", 8, 1_000_000);
+        client.refuses(reserve, "OOM");
+        fill(&mut client, "SETEX tiny{} 900", 2000, 10);
+        client.refuses(reserve, "OOM");
+        client.check("SET next x", "OK");
+
+        client.ok("FLUSHALL SYNC");
+        fill(&mut client, "SET stays{}", 50, 10);
+        fill(&mut client, "SETEX cached{} 900", 2000, 8000);
+        client.check(reserve, "OK");
+        wait_until("room has been made", || client.run("SET next x") == "OK");
+    }
+    cluster.check("EXISTS f", "1");
+}
+
+#[test]
+fn an_expression_takes_memory_for_its_terms_and_not_for_their_pieces() {
+    let server = [Setup::default().without_junk().config("maxmemory 200mb").start()];
+    let (mut client, mut random) = (server[0].client(), fastrand::Rng::with_seed(1));
+    let ids: Vec<_> = (0..100_000).map(|_| random.u64(..).to_string()).collect();
+    client.check(&format!("BITS.ADD k {}", ids.join(" ")), "100000");
+    for (op, terms) in [("OR", 1000), ("AND", 1000), ("XOR", 100)] {
+        let command = format!("BITS.COUNT k{}", format!(" {op} k").repeat(terms));
+        let growth = most_growth(&server, || client.check(&command, "100000"));
+        assert!(growth < 5_000_000, "{growth} for {op}");
+    }
 }

@@ -1,6 +1,7 @@
 //! Why a command could not reach across the cluster.
 
-use super::pool::PoolError;
+use super::packet::VERSION;
+use super::room::RoomError;
 use host::{Printable, Refusal};
 
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +21,7 @@ pub enum ClusterError {
     )]
     TimedOut(String),
     #[error(
-        "ERR clients must authenticate, so nodes must too: give sluicebox.cluster-secret the same value on every node"
+        "ERR the nodes must authenticate: give each the same sluicebox.cluster-secret or cluster-secret-file"
     )]
     Unauthenticated,
     #[error("ERR another node was asked for database {0}, which it does not have")]
@@ -29,9 +30,19 @@ pub enum ClusterError {
         "TRYAGAIN another node does not know this request: it runs another release of sluicebox"
     )]
     UnknownService,
+    #[error("TRYAGAIN the nodes run different releases of sluicebox: protocols {0} and {VERSION}")]
+    OtherRelease(u8),
+    #[error("TRYAGAIN a node has too many calls to answer")]
+    TooManyCalls,
+    #[error("TRYAGAIN too many writes are still waiting whose clients have left")]
+    TooManyAbandoned,
+    #[error(
+        "ERR a result from several slots may take {limit} bytes here, and this one takes {bytes}: {reason}"
+    )]
+    ResultTooLarge { bytes: usize, limit: usize, reason: &'static str },
     #[error("ERR internal error in sluicebox on another node; see its log")]
     Abandoned,
 }
 
 impl Refusal for ClusterError {}
-impl Refusal for PoolError {}
+impl Refusal for RoomError {}

@@ -1,9 +1,11 @@
-//! To give its topology the server goes through every slot, so jobs share a recent one.
-//! A stale one gives no wrong answer: whoever is asked for a key checks that it has the slot.
+//! Finding a key's node. To give its topology the server goes through every slot, so jobs share a
+//! recent one. A stale one gives no wrong answer: whoever is asked for a key checks that it has the slot.
 
-use super::keys;
-use super::topology::Topology;
-use host::{Result, task};
+use super::error::ClusterError;
+use super::topology::{Primary, Topology};
+use super::turn::Turn;
+use crate::structures::slot::slot_of;
+use host::{Db, Result, Server, bus, task};
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -13,22 +15,42 @@ const KEPT: Duration = Duration::from_millis(100);
 
 thread_local!(static RECENT: RefCell<Option<(Instant, Rc<Topology>)>> = const { RefCell::new(None) });
 
-fn read() -> Result<Rc<Topology>> {
-    let topology = Rc::new(task::with_server(|background| keys::topology(&background.server))?);
-    RECENT.set(Some((Instant::now(), topology.clone())));
-    Ok(topology)
+pub fn topology(db: &mut Db, server: &Server) -> Result<Topology> {
+    if !server.is_clustered() {
+        return Ok(Topology::alone(bus::my_id()));
+    }
+    // Not `CLUSTER SLOTS`, which some servers cannot run from a timer.
+    let nodes = db.require_query(c"CLUSTER", &[b"NODES"])?;
+    Ok(Topology::parse(&String::from_utf8_lossy(nodes.strings().next().unwrap_or_default())))
 }
 
-/// Runs `job`, which must change nothing if it fails. If a remembered topology may be why it did,
-/// it runs again, unless it has used up its time.
-pub async fn routed<T>(job: impl AsyncFn(&Topology) -> Result<T>) -> Result<T> {
-    let started = Instant::now();
-    let recent = RECENT.with_borrow(Clone::clone).filter(|(read_at, _)| started - *read_at < KEPT);
-    let Some((_, recent)) = recent else { return job(&*read()?).await };
-    let outcome = job(&recent).await;
-    if outcome.is_ok() || started.elapsed().as_millis() >= super::TIMEOUT_MS.integer().into() {
+fn present_topology() -> Result<Rc<Topology>> {
+    let present = Rc::new(task::with_server(|it| topology(&mut it.db, &it.server))?);
+    RECENT.set(Some((Instant::now(), present.clone())));
+    Ok(present)
+}
+
+pub fn recent_topology() -> Result<Rc<Topology>> {
+    match RECENT.with_borrow(Clone::clone) {
+        Some((read_at, recent)) if read_at.elapsed() < KEPT => Ok(recent),
+        _ => present_topology(),
+    }
+}
+
+/// Runs `work`, which must change nothing if it fails. If an old topology may be why it did, it runs
+/// once more.
+pub async fn routed<T>(turn: &Turn, work: impl AsyncFn(&Topology) -> Result<T>) -> Result<T> {
+    let recent = recent_topology()?;
+    let outcome = work(&recent).await;
+    if outcome.is_ok() || turn.account.needs().is_some() {
         return outcome;
     }
-    let present = read()?;
-    if present == recent { outcome } else { job(&present).await }
+    let present = present_topology()?;
+    if present == recent { outcome } else { work(&present).await }
+}
+
+/// The working primary that has the key's slot.
+pub fn owner_of<'t>(topology: &'t Topology, name: &[u8]) -> Result<&'t Primary, ClusterError> {
+    let slot = slot_of(name);
+    topology.owner(slot).filter(|owner| !owner.has_failed).ok_or(ClusterError::NoOwner(slot))
 }

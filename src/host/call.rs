@@ -2,7 +2,7 @@
 
 use super::Db;
 use super::panic::guard;
-use super::{Args, Command, Error, OK, Reply, Server};
+use super::{Arg, Args, Command, Error, OK, Reply, Server};
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -14,6 +14,9 @@ pub struct Call<'a> {
     pub db: Db<'a>,
     pub reply: Reply<'a>,
     pub server: Server<'a>,
+    pub(super) command: &'static Command,
+    /// The whole command, with its name.
+    pub(super) words: &'a [Arg<'a>],
 }
 
 type Entry = unsafe extern "C" fn(*mut RedisModuleCtx, *mut *mut RedisModuleString, c_int) -> c_int;
@@ -56,6 +59,7 @@ unsafe fn run(
     argc: c_int,
     row: usize,
 ) -> c_int {
+    let Some(&(command, denies_oom)) = ROWS[row].get() else { return OK };
     // SAFETY: the context and the arguments, which start with the name, outlive this callback.
     let mut call = unsafe {
         Call {
@@ -63,43 +67,15 @@ unsafe fn run(
             db: Db::new(context),
             reply: Reply::new(context),
             server: Server::new(context),
+            command,
+            words: Args::from_raw(argv, argc).0,
         }
     };
+    call.server.denies_oom = denies_oom;
     let outcome = guard(|| {
-        let &(command, denies_oom) = ROWS[row].get().expect("only registered rows are called");
-        call.server.denies_oom = denies_oom;
-        if command.counts_keys() {
-            // SAFETY: the context and the arguments outlive this callback.
-            if unsafe { report_keys(context, command, Args::from_raw(argv, argc)) } {
-                return Ok(());
-            }
-        }
         // Redis 6.2 does not know a module command's arity.
         if command.accepts(argc) { (command.handler)(&mut call) } else { Err(Error::Arity) }
     });
     call.reply.conclude(outcome);
     OK
-}
-
-/// Answers if the server is only asking where the keys are. Redis 6.2 always asks about counted
-/// keys, and later servers do when the count does not fit the key specification.
-///
-/// # Safety
-/// `context` must be that of the running command callback.
-#[cold]
-unsafe fn report_keys(context: *mut RedisModuleCtx, command: &Command, words: Args) -> bool {
-    let with_flags = offered!(RedisModule_KeyAtPosWithFlags);
-    // SAFETY: the context is alive, and the positions are within the arguments.
-    unsafe {
-        if api!(RedisModule_IsKeysPositionRequest(context)) == 0 {
-            return false;
-        }
-        for keys in command.keys {
-            keys.positions(words.0).for_each(|position| match with_flags {
-                Some(report) => report(context, position, keys.access.key_flags() as c_int),
-                None => api!(RedisModule_KeyAtPos(context, position)),
-            });
-        }
-    }
-    true
 }

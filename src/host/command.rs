@@ -3,7 +3,6 @@
 use super::{Arg, Call, Counter, Result, Setting, Sweeper, Type};
 use redis_module::raw;
 use std::ffi::CStr;
-use std::ops::Range;
 
 /// Commands that are registered, skipped or turned off together, and what they rely on.
 pub struct Family {
@@ -86,10 +85,11 @@ impl Command {
         words == self.arity || (self.arity < 0 && words >= -self.arity)
     }
 
-    /// Whether the server must ask where the keys are.
-    #[inline]
-    pub(super) fn counts_keys(&self) -> bool {
-        self.keys.last().is_some_and(|keys| keys.counted)
+    /// Whether the server finds every key among `words`, and so has put them all to the ACL. If
+    /// one key specification does not fit the words, it finds no key at all.
+    pub(super) fn shows_every_key(&self, words: &[Arg], is_clustered: bool) -> bool {
+        let hides_keys = is_clustered && self.keys[0].in_any_slots;
+        if hides_keys { words.len() == 2 } else { self.keys.iter().all(|keys| keys.fit(words)) }
     }
 }
 
@@ -103,7 +103,7 @@ pub struct Keys {
     pub counted: bool,
     pub access: Access,
     /// Whether the command's keys may be in any slots. A cluster is then told of argument 1 only,
-    /// and the handler must pass them all to `cluster::are_scattered`.
+    /// and the handler must run as a job, which checks the others.
     pub in_any_slots: bool,
 }
 
@@ -125,20 +125,22 @@ impl Keys {
         Self { in_any_slots: true, ..self }
     }
 
-    /// As many keys as the argument before `first` says. A handler must refuse a count that is not
-    /// from 1 to the number of arguments left before it opens any of them.
+    /// As many keys as the argument before `first` says. The handler must run as a job, as the
+    /// server does not always find these keys.
     pub const fn counted(first: i32, access: Access) -> Self {
         Self { counted: true, ..Self::one(first, access) }
     }
 
-    /// Where a single key or a counted run stands among `words`, which start with the name.
-    pub(super) fn positions(&self, words: &[Arg]) -> Range<i32> {
-        let count = match words.get(self.first as usize - 1) {
-            Some(count) if self.counted => count.int().unwrap_or(0),
-            _ => 1,
-        };
-        let is_there = (1..=words.len() as i64 - i64::from(self.first)).contains(&count);
-        self.first..self.first + if is_there { count as i32 } else { 0 }
+    fn fit(&self, words: &[Arg]) -> bool {
+        let available = words.len().saturating_sub(self.first as usize) as i64;
+        if !self.counted {
+            return available > 0;
+        }
+        // Redis 6.2 has no key specifications. The others read no sign and no leading zero.
+        let count = words[self.first as usize - 1];
+        offered!(RedisModule_SetCommandInfo).is_some()
+            && matches!(count.bytes(), [b'1'..=b'9', ..])
+            && count.int().is_some_and(|count| count <= available)
     }
 }
 

@@ -26,8 +26,9 @@ pub(super) fn describe(handle: *mut RedisModuleCommand, command: &Command, keys:
         args: arena.arguments(&syntax::parse(command.syntax)),
         ..blank()
     };
-    // SAFETY: a server that gives out command handles has this function, and copies `info`.
-    let status = unsafe { api!(RedisModule_SetCommandInfo(handle, &info)) };
+    let Some(set_info) = offered!(RedisModule_SetCommandInfo) else { return };
+    // SAFETY: the handle is this module's, and the server copies `info`.
+    let status = unsafe { set_info(handle, &info) };
     assert_eq!(status, OK, "the server refused the description of {:?}", command.name);
 }
 

@@ -1,5 +1,13 @@
-//! Opening keys. Any number can be read at once, or distinct ones written: the borrow checker thus
-//! rules out aliasing when a command names one key twice.
+//! Opening keys. Several can be open at once only under distinct names, and the borrow checker
+//! holds every caller to that. Opening a key again could free the value that is already lent out:
+//! outside a command the clock runs on, so it may have expired meanwhile.
+//!
+//! ```compile_fail,E0499
+//! fn twice(db: &mut sluicebox_host::Db, name: sluicebox_host::Arg) {
+//!     let (first, second) = (db.read(name), db.read(name));
+//!     drop((first, second));
+//! }
+//! ```
 
 use super::error::HostError;
 use super::{Arg, OK, Printable, Result};
@@ -14,7 +22,7 @@ pub type PerKey<T> = Short<T, 4>;
 
 /// The client's selected database.
 pub struct Db<'a> {
-    context: *mut RedisModuleCtx,
+    pub(super) context: *mut RedisModuleCtx,
     /// Added to the mode of every key that is opened.
     extra_mode: u32,
     lifetime: PhantomData<&'a ()>,
@@ -44,8 +52,29 @@ impl Db<'_> {
     }
 
     #[inline]
-    pub fn read(&self, name: Arg) -> Key<'_> {
+    pub fn read(&mut self, name: Arg) -> Key<'_> {
         self.open(name, raw::REDISMODULE_READ)
+    }
+
+    /// Opens the keys one by one, as they are asked for.
+    #[inline]
+    pub fn read_each<'k>(&'k mut self, names: &'k DistinctKeys) -> impl Iterator<Item = Key<'k>> {
+        let db = &*self;
+        names.iter().map(|&name| db.open(name, raw::REDISMODULE_READ))
+    }
+
+    /// Opens the key at `written` for changing, if there is one, and the others for reading.
+    #[inline]
+    pub fn open_all<'k, 'n: 'k>(
+        &'k mut self,
+        names: &DistinctKeys<'n>,
+        written: Option<usize>,
+    ) -> (Option<KeyMut<'k>>, PerKey<Option<Key<'k>>>) {
+        let db = &*self;
+        let read = names.iter().enumerate().map(|(index, &name)| {
+            (Some(index) != written).then(|| db.open(name, raw::REDISMODULE_READ))
+        });
+        (written.map(|index| db.open_for_writing(names.0[index])), read.collect())
     }
 
     /// Opens a key that may be changed. Nobody notices unless [`KeyMut::commit`] follows.
@@ -84,6 +113,22 @@ impl<'a> DistinctKeys<'a> {
             return Err(HostError::RepeatedKey(Printable::new(pair[0])).into());
         }
         Ok(Self(names))
+    }
+
+    /// The different names among `mentions`, and for each mention the index of its name.
+    #[inline]
+    pub fn among(mentions: impl Iterator<Item = Arg<'a>>) -> (Self, Short<usize>) {
+        let mut sorted: Short<_, 8> =
+            mentions.enumerate().map(|(position, name)| (name.bytes(), name, position)).collect();
+        sorted.sort_unstable_by_key(|&(bytes, ..)| bytes);
+        let (mut names, mut indexes) = (PerKey::new(), Short::from_elem(0, sorted.len()));
+        for same in sorted.chunk_by(|left, right| left.0 == right.0) {
+            for &(.., position) in same {
+                indexes[position] = names.len();
+            }
+            names.push(same[0].1);
+        }
+        (Self(names), indexes)
     }
 
     pub fn iter(&self) -> slice::Iter<'_, Arg<'a>> {

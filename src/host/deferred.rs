@@ -5,29 +5,67 @@ use super::panic::guard;
 use super::task::Task;
 use super::{Call, Error, OK, Reply, Result, Server};
 use redis_module::raw::{self, RedisModuleBlockedClient, RedisModuleCtx, RedisModuleString};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
+use std::rc::Rc;
 
 type Outcome = Option<Result<Box<dyn FnOnce(&mut Reply)>>>;
 
-thread_local! {
-    static WAITING: RefCell<BTreeMap<*mut RedisModuleBlockedClient, Task>> = RefCell::default();
+/// What becomes of a job whose client disconnects.
+#[derive(Clone, Copy)]
+pub enum IfClientLeaves {
+    Cancel,
+    /// Meanwhile it adds this much to [`abandoned_bytes`].
+    Finish {
+        bytes: usize,
+    },
 }
 
-/// Unblocks its client when dropped, as the server demands even if the client has left.
-struct Blocked {
-    client: *mut RedisModuleBlockedClient,
+/// A blocked client and its job.
+struct Wait {
+    /// Until it is unblocked.
+    client: Cell<Option<*mut RedisModuleBlockedClient>>,
+    if_client_leaves: IfClientLeaves,
+}
+
+thread_local! {
+    static WAITING: RefCell<BTreeMap<*mut RedisModuleBlockedClient, (Task, Rc<Wait>)>> =
+        RefCell::default();
+    static ABANDONED_BYTES: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The size of the jobs that go on without their clients. Unlike the others, their number is not
+/// limited by `maxclients`.
+pub fn abandoned_bytes() -> usize {
+    ABANDONED_BYTES.get()
+}
+
+impl Wait {
+    /// Returns false if that has been done. The server demands it even if the client has left.
+    fn unblock(&self, outcome: Outcome) -> bool {
+        let Some(client) = self.client.take() else { return false };
+        WAITING.with_borrow_mut(|waiting| waiting.remove(&client));
+        // SAFETY: the handle is used for the last time, and `free` takes the box back.
+        unsafe { api!(RedisModule_UnblockClient(client, Box::into_raw(Box::new(outcome)).cast())) };
+        true
+    }
+}
+
+/// Ends the wait when it is dropped, however the job ended.
+struct Ending {
+    wait: Rc<Wait>,
     /// Stays `None` if the task panics or is cancelled.
     outcome: Outcome,
 }
 
-impl Drop for Blocked {
+impl Drop for Ending {
     fn drop(&mut self) {
-        WAITING.with_borrow_mut(|waiting| waiting.remove(&self.client));
-        let outcome = Box::into_raw(Box::new(self.outcome.take()));
-        // SAFETY: the handle is used for the last time, and `free` takes the box back.
-        unsafe { api!(RedisModule_UnblockClient(self.client, outcome.cast())) };
+        if !self.wait.unblock(self.outcome.take())
+            && let IfClientLeaves::Finish { bytes } = self.wait.if_client_leaves
+        {
+            ABANDONED_BYTES.set(ABANDONED_BYTES.get() - bytes);
+        }
     }
 }
 
@@ -43,10 +81,10 @@ impl Server<'_> {
 }
 
 impl Call<'_> {
-    /// Runs `job` as a task, and then `write` with its result. The job is dropped if the client
-    /// leaves first.
+    /// Runs `job` as a task, and then `write` with its result.
     pub fn defer<T: 'static>(
         &mut self,
+        if_client_leaves: IfClientLeaves,
         job: impl Future<Output = Result<T>> + 'static,
         write: impl FnOnce(&mut Reply, T) + 'static,
     ) -> Result {
@@ -65,15 +103,15 @@ impl Call<'_> {
             api!(RedisModule_SetDisconnectCallback(client, Some(abandon)));
             client
         };
-        let blocked = Blocked { client, outcome: None };
+        let wait = Rc::new(Wait { client: Cell::new(Some(client)), if_client_leaves });
+        let mut ending = Ending { wait: wait.clone(), outcome: None };
         let task = Task::spawn(async move {
-            let mut blocked = blocked;
-            blocked.outcome = Some(
+            ending.outcome = Some(
                 job.await.map(|result| Box::new(|reply: &mut Reply| write(reply, result)) as _),
             );
-            drop(blocked);
+            drop(ending);
         });
-        WAITING.with_borrow_mut(|waiting| waiting.insert(client, task));
+        WAITING.with_borrow_mut(|waiting| waiting.insert(client, (task, wait)));
         Ok(())
     }
 }
@@ -83,7 +121,7 @@ unsafe extern "C" fn answer(
     _argv: *mut *mut RedisModuleString,
     _argc: c_int,
 ) -> c_int {
-    // SAFETY: the client waits for one reply, and the private data is the box from `Blocked`.
+    // SAFETY: the client waits for one reply, and the private data is the box from `unblock`.
     let (mut reply, outcome) = unsafe {
         (
             Reply::new(context),
@@ -95,25 +133,40 @@ unsafe extern "C" fn answer(
     OK
 }
 
-/// `CLIENT UNBLOCK` ends the wait.
+/// `CLIENT UNBLOCK` ends the wait, and the job with it.
 unsafe extern "C" fn interrupt(
     context: *mut RedisModuleCtx,
     _argv: *mut *mut RedisModuleString,
     _argc: c_int,
 ) -> c_int {
     // SAFETY: the context is that of a blocked client, which waits for one reply.
-    unsafe {
-        guard(|| Reply::new(context).error(&Error::from(HostError::Interrupted)));
-        abandon(context, api!(RedisModule_GetBlockedClientHandle(context)));
-    }
+    let (mut reply, client) =
+        unsafe { (Reply::new(context), api!(RedisModule_GetBlockedClientHandle(context))) };
+    guard(|| {
+        reply.error(&Error::from(HostError::Interrupted));
+        if let Some((task, _)) = WAITING.with_borrow_mut(|waiting| waiting.remove(&client)) {
+            task.cancel();
+        }
+    });
     OK
 }
 
 unsafe extern "C" fn abandon(_context: *mut RedisModuleCtx, client: *mut RedisModuleBlockedClient) {
-    guard(|| WAITING.with_borrow_mut(|waiting| waiting.remove(&client)).map(Task::cancel));
+    guard(|| {
+        let Some((task, wait)) = WAITING.with_borrow_mut(|waiting| waiting.remove(&client)) else {
+            return;
+        };
+        match wait.if_client_leaves {
+            IfClientLeaves::Cancel => task.cancel(),
+            IfClientLeaves::Finish { bytes } => {
+                ABANDONED_BYTES.set(ABANDONED_BYTES.get() + bytes);
+                wait.unblock(None);
+            }
+        }
+    });
 }
 
 unsafe extern "C" fn free(_context: *mut RedisModuleCtx, outcome: *mut c_void) {
-    // SAFETY: the server gives back the box from `Blocked`, once.
+    // SAFETY: the server gives back the box from `unblock`, once.
     guard(|| drop(unsafe { Box::from_raw(outcome.cast::<Outcome>()) }));
 }

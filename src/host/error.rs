@@ -60,6 +60,8 @@ pub(super) enum HostError {
     Interrupted,
     #[error("ERR this command needs the server's {0:?} command, which has been renamed")]
     MissingCommand(&'static CStr),
+    #[error("ERR the caller's ACL rules cannot be checked: the server refused '{0}'")]
+    UnknownRule(Printable),
     #[error("ERR a command takes at most {0} keys")]
     TooManyKeys(usize),
     #[error("ERR key '{0}' is named twice")]

@@ -1,6 +1,6 @@
 //! An open key, and what it holds.
 
-use super::native::Native;
+use super::native::{self, Native};
 use super::string::OwnedString;
 use super::{Arg, Error, Result, clock};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleKey, RedisModuleType};
@@ -95,6 +95,18 @@ impl Key<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The length of a string, or the memory of one of the module's values. Otherwise 0.
+    pub fn value_bytes(&self) -> usize {
+        match self.content {
+            Content::String(bytes) => bytes.len(),
+            Content::Native(handle, value) => {
+                // SAFETY: the value is of that type, and nothing can change it meanwhile.
+                unsafe { native::measure(handle, value) }.unwrap_or(0)
+            }
+            _ => 0,
+        }
     }
 
     /// The value, if the key holds a `T`.

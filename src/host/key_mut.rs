@@ -61,29 +61,34 @@ impl<'k> KeyMut<'k> {
 
     /// As [`Self::set`], but a small `T` is overwritten in place, and a large value is freed in the
     /// background.
+    #[inline]
     pub fn overwrite<T: Native>(&mut self, value: T) -> Result {
-        T::native_type().require_registered()?;
-        let is_small = |old: &&mut T| native::total_bytes(*old) < native::FREED_AT_ONCE_BYTES;
-        if let Some(old) =
-            self.expiry().is_none().then(|| self.holding_mut()).flatten().filter(is_small)
+        if self.expiry().is_none() { self.replace(value) } else { self.unlink_and_set(value) }
+    }
+
+    /// As [`Self::overwrite`], but the key keeps its expiry.
+    #[inline]
+    pub fn replace<T: Native>(&mut self, value: T) -> Result {
+        if let Some(old) = self.holding_mut::<T>()
+            && native::total_bytes(old) < native::FREED_AT_ONCE_BYTES
         {
             *old = value;
             return Ok(());
         }
-        if self.exists() {
-            self.delete();
-        }
-        self.set(value)
-    }
-
-    /// Replaces whatever the key holds, and keeps its expiry.
-    pub fn replace<T: Native>(&mut self, value: T) -> Result {
         let expiry = self.expiry();
-        self.set(value)?;
+        self.unlink_and_set(value)?;
         if let Some(unix_ms) = expiry {
             self.expire_at(unix_ms);
         }
         Ok(())
+    }
+
+    fn unlink_and_set<T: Native>(&mut self, value: T) -> Result {
+        T::native_type().require_registered()?;
+        if self.exists() {
+            self.delete();
+        }
+        self.set(value)
     }
 
     pub fn delete(&mut self) {

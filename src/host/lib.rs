@@ -2,22 +2,11 @@
 
 #![allow(unsafe_code)]
 
-/// Calls a function that every supported server has.
-macro_rules! api {
-    ($function:ident($($argument:expr),* $(,)?)) => {
-        (redis_module::raw::$function.unwrap_unchecked())($($argument),*)
-    };
-}
-
-/// A function that only some servers have.
-macro_rules! offered {
-    ($function:ident) => {
-        // SAFETY: the API table is written once, while the module loads.
-        unsafe { redis_module::raw::$function }
-    };
-}
+#[macro_use]
+mod api;
 
 mod acl;
+mod acl_rules;
 mod allocator;
 mod args;
 pub mod bus;
@@ -30,6 +19,7 @@ mod decimal;
 mod deferred;
 mod defrag;
 mod error;
+mod evictable;
 mod info;
 mod items;
 mod key;
@@ -43,8 +33,11 @@ mod query;
 mod rdb;
 mod rebuild;
 mod registration;
+mod remembered;
 mod reply;
+mod secret_file;
 mod server;
+mod server_info;
 mod setting;
 mod string;
 mod sweep;
@@ -52,28 +45,34 @@ pub mod syntax;
 pub mod task;
 pub mod timer;
 mod total;
+mod uncounted;
 
 pub use allocator::ServerAllocator;
 pub use args::{Arg, Args};
 pub use call::Call;
 pub use command::{Access, Command, Family, Keys};
 pub use db::{Db, DistinctKeys, PerKey};
+pub use deferred::{IfClientLeaves, abandoned_bytes};
 pub use error::{Error, Printable, Refusal, Result};
 pub use info::Counter;
 pub use items::Items;
 pub use key::Key;
 pub use key_mut::KeyMut;
+pub use memory::MemoryFigures;
 pub use module::load;
 pub use native::{Native, Type, TypeOf};
 pub use query::Answer;
 pub use rebuild::{LOAD, Rewrite};
+pub use remembered::Remembered;
 pub use reply::Reply;
 pub use server::Server;
 pub use setting::{Domain, Setting};
 pub use string::OwnedString;
 pub use sweep::Sweeper;
+pub use uncounted::UncountedBytes;
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use api::{is_valkey, look_up};
+use std::ffi::{CString, c_int};
 
 const OK: c_int = 0;
 const ERR: c_int = 1;
@@ -81,20 +80,4 @@ const ERR: c_int = 1;
 /// Text for the server. A NUL, which would cut it short, becomes a space.
 fn c_text(text: &str) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
-}
-
-fn is_valkey() -> bool {
-    // SAFETY: the pointer is only compared with null.
-    unsafe { look_up::<unsafe extern "C" fn()>(c"ValkeyModule_Alloc") }.is_some()
-}
-
-/// Looks up an API function that the bindings do not know.
-///
-/// # Safety
-/// `F` must be the function pointer type of the function called `name`.
-unsafe fn look_up<F: Copy>(name: &CStr) -> Option<F> {
-    let mut function: Option<F> = None;
-    // SAFETY: the server stores one pointer, or nothing, through the second argument.
-    unsafe { api!(RedisModule_GetApi(name.as_ptr(), (&raw mut function).cast::<c_void>())) };
-    function
 }

@@ -46,12 +46,43 @@ impl Server<'_> {
             // SAFETY: the call only reads the server's counters.
             return !limited || evicts || unsafe { api!(RedisModule_GetUsedMemoryRatio()) } <= 1.0;
         }
-        let [used, uncounted, maxmemory] = self
-            .info_numbers(c"memory", [c"used_memory", c"mem_not_counted_for_evict", c"maxmemory"]);
-        let staying = if evicts { held as u64 } else { used.saturating_sub(uncounted) };
-        let within_maxmemory = !limited || staying.saturating_add(extra as u64) <= maxmemory;
-        within_maxmemory && used.saturating_add(extra as u64) <= machine_memory()
+        let fields =
+            [c"used_memory", c"mem_not_counted_for_evict", c"maxmemory", c"used_memory_startup"];
+        let info = self.info(c"memory");
+        let [used, uncounted, maxmemory, startup] = fields.map(|field| info.number(field));
+        let (counted, extra) = (used.saturating_sub(uncounted), extra as u64);
+        if used.saturating_add(extra) > machine_memory() {
+            return false;
+        }
+        if !limited || counted.saturating_add(extra) <= maxmemory {
+            return true;
+        }
+        let other_keys = counted.saturating_sub(startup + held as u64);
+        let evictable = match info.text(c"maxmemory_policy") {
+            policy if policy.starts_with("allkeys") => other_keys,
+            policy if policy.starts_with("volatile") => self.bytes_with_lifetimes().min(other_keys),
+            _ => 0,
+        };
+        (counted - evictable).saturating_add(extra) <= maxmemory
     }
+
+    /// These take an `INFO` call and a few files to read.
+    pub fn memory_figures(&self) -> MemoryFigures {
+        let info = self.info(c"memory");
+        MemoryFigures {
+            used: info.number(c"used_memory"),
+            maxmemory: Some(info.number(c"maxmemory")).filter(|&bytes| bytes > 0),
+            machine: machine_memory(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct MemoryFigures {
+    pub used: u64,
+    pub maxmemory: Option<u64>,
+    /// The machine's memory, or the container's.
+    pub machine: u64,
 }
 
 /// The machine's memory, or less if a control group limits this process.

@@ -2,8 +2,8 @@
 
 use super::string::OwnedString;
 use super::{
-    Args, Command, ERR, Family, LOAD, OK, Server, Type, info, is_valkey, log, panic, registration,
-    sweep,
+    Args, Command, ERR, Family, LOAD, OK, Server, Type, api, info, is_valkey, log, panic,
+    registration, remembered, sweep,
 };
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 use std::ffi::{CStr, c_int};
@@ -23,7 +23,9 @@ pub unsafe fn load(
     // SAFETY: the caller vouches for the arguments. Nothing may allocate before this call, which
     // fills the API table.
     let (server, args) = unsafe {
-        if raw::Export_RedisModule_Init(context, name.as_ptr(), VERSION_NUMBER, 1) != OK {
+        if raw::Export_RedisModule_Init(context, name.as_ptr(), VERSION_NUMBER, 1) != OK
+            || !api::is_complete(context)
+        {
             return ERR;
         }
         (Server::new(context), Args::from_raw(argv, argc))
@@ -95,6 +97,7 @@ fn register(
         register_commands(server, family.commands, family.category);
     }
     info::register(server, active);
+    remembered::watch_for_changes(server);
     Ok(())
 }
 
@@ -116,7 +119,7 @@ fn apply_arguments(
             let setting = settings().find(|setting| setting.is_named(name));
             setting
                 .ok_or_else(|| format!("unknown load argument '{}'", name.printable()))?
-                .set(value)?;
+                .set_from_load_argument(value)?;
             continue;
         }
         let known: Vec<_> = families

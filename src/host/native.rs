@@ -60,6 +60,16 @@ pub(super) fn registered_types() -> RwLockReadGuard<'static, Vec<&'static Type>>
     REGISTERED.read().unwrap()
 }
 
+/// The memory of a value, if `handle` is that of one of the module's types.
+///
+/// # Safety
+/// `value` must be a live value of that type.
+pub(super) unsafe fn measure(handle: *mut RedisModuleType, value: *const c_void) -> Option<usize> {
+    let native_type = registered_types().iter().copied().find(|known| known.handle() == handle)?;
+    // SAFETY: the caller vouches for the value.
+    Some(unsafe { (native_type.measure)(value) })
+}
+
 /// The type whose values are `T`s.
 pub struct TypeOf<T>(Type, PhantomData<fn() -> T>);
 
@@ -198,8 +208,8 @@ unsafe extern "C" fn rdb_save<T: Native>(io: *mut RedisModuleIO, value: *mut c_v
         true => folded::encode(value, &mut Rdb(io)),
         false => value.encode(&mut Rdb(io)),
     };
-    // SAFETY: the server passes a value of this type.
-    unsafe { with(value, save) };
+    // SAFETY: the server passes a value of this type, and a live handle.
+    unsafe { save_or_fail(io, value, save) };
 }
 
 unsafe extern "C" fn aof_rewrite<T: Native>(
@@ -207,8 +217,25 @@ unsafe extern "C" fn aof_rewrite<T: Native>(
     key: *mut RedisModuleString,
     value: *mut c_void,
 ) {
-    // SAFETY: the server passes a value of this type, and a key that outlives the callback.
-    unsafe { with(value, |value: &T| value.rewrite(&mut Rewrite { io, key: Arg::from_raw(key) })) };
+    // SAFETY: the server passes a value of this type; the handle and the key outlive the callback.
+    unsafe {
+        let key = Arg::from_raw(key);
+        save_or_fail(io, value, |value: &T| value.rewrite(&mut Rewrite { io, key }));
+    }
+}
+
+/// After a panic the value is only partly written, and that file must not replace a good one.
+///
+/// # Safety
+/// As for [`with`], and `io` must be alive.
+unsafe fn save_or_fail<T>(io: *mut RedisModuleIO, value: *const c_void, save: impl FnOnce(&T)) {
+    // SAFETY: the caller vouches for both. The format takes no arguments.
+    unsafe {
+        if with(value, save).is_none() {
+            // Emitting an unknown command is the API's one way to mark a handle as failed.
+            api!(RedisModule_EmitAOF(io, c"(a value could not be saved)".as_ptr(), c"".as_ptr()));
+        }
+    }
 }
 
 unsafe extern "C" fn memory_usage<T: Native>(value: *const c_void) -> usize {

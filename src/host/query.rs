@@ -1,20 +1,35 @@
-//! Runs the server's own commands.
+//! Runs the server's own commands. One may delete any key, so none can run while a key is open:
+//!
+//! ```compile_fail,E0499
+//! fn delete_under(db: &mut sluicebox_host::Db, name: sluicebox_host::Arg) {
+//!     let key = db.read(name);
+//!     db.query(c"DEL", &[name.bytes()]);
+//!     key.string();
+//! }
+//! ```
+//!
+//! Nor can an answer outlive the callback that it was given to:
+//!
+//! ```compile_fail
+//! let answer = sluicebox_host::task::with_server(|background| background.db.query(c"PING", &[]));
+//! ```
 
 use super::error::HostError;
 use super::string::OwnedString;
-use super::{Error, Result, Server};
+use super::{Db, Error, Result};
 use base::batch::Short;
 use redis_module::raw::RedisModuleCallReply;
 use std::ffi::CStr;
+use std::marker::PhantomData;
 use std::slice;
 
 /// A command's reply.
-pub struct Answer(*mut RedisModuleCallReply);
+pub struct Answer<'a>(*mut RedisModuleCallReply, PhantomData<&'a ()>);
 
-impl Server<'_> {
+impl<'a> Db<'a> {
     /// Runs a command with no ACL check. `None` if the server would not: the command has been
     /// renamed, or a cluster would send its keys elsewhere.
-    pub fn query(&self, command: &CStr, args: &[&[u8]]) -> Option<Answer> {
+    pub fn query(&mut self, command: &CStr, args: &[&[u8]]) -> Option<Answer<'a>> {
         let args: Short<_> = args.iter().map(|arg| OwnedString::new(arg)).collect();
         // SAFETY: the context is alive, and the arguments match the format.
         let reply = unsafe {
@@ -26,11 +41,11 @@ impl Server<'_> {
                 args.len()
             ))
         };
-        (!reply.is_null()).then(|| Answer(reply))
+        (!reply.is_null()).then(|| Answer(reply, PhantomData))
     }
 
     /// Runs a command that names no key. An error that it gives is passed on.
-    pub fn require_query(&self, command: &'static CStr, args: &[&[u8]]) -> Result<Answer> {
+    pub fn require_query(&mut self, command: &'static CStr, args: &[&[u8]]) -> Result<Answer<'a>> {
         let answer = self.query(command, args).ok_or(HostError::MissingCommand(command))?;
         if let Some(Token::Error(text)) = answer.tokens().next() {
             return Err(Error::from_text(text));
@@ -39,9 +54,25 @@ impl Server<'_> {
     }
 
     /// The value of one of the server's settings; empty if there is none.
-    pub fn config(&self, name: &str) -> Vec<u8> {
+    pub fn config(&mut self, name: &str) -> Vec<u8> {
         let answer = self.query(c"CONFIG", &[b"GET", name.as_bytes()]);
         answer.and_then(|answer| answer.strings().nth(1).map(<[u8]>::to_vec)).unwrap_or_default()
+    }
+
+    /// False if the calling client has set `CLIENT NO-TOUCH`, which the API does not tell.
+    pub fn caller_touches_keys(&mut self) -> bool {
+        // Both came with Redis 7.2.
+        if offered!(RedisModule_AddPostNotificationJob).is_none() {
+            return true;
+        }
+        // SAFETY: the context is alive.
+        let id = unsafe { api!(RedisModule_GetClientId(self.context)) };
+        let answer =
+            self.query(c"CLIENT", &[b"LIST", b"ID", itoa::Buffer::new().format(id).as_bytes()]);
+        let line = answer.as_ref().and_then(|answer| answer.strings().next()).unwrap_or_default();
+        let flags =
+            line.split(|&byte| byte == b' ').find_map(|field| field.strip_prefix(b"flags="));
+        !flags.is_some_and(|flags| flags.contains(&b'T'))
     }
 }
 
@@ -52,7 +83,7 @@ enum Token<'a> {
     Other,
 }
 
-impl Answer {
+impl Answer<'_> {
     /// The length of an array within the reply, which must have it.
     pub fn len_at(&self, index: usize) -> usize {
         // SAFETY: the element lives as long as the reply.
@@ -99,7 +130,7 @@ impl Answer {
     }
 }
 
-impl Drop for Answer {
+impl Drop for Answer<'_> {
     fn drop(&mut self) {
         // SAFETY: the reply is not used again.
         unsafe { api!(RedisModule_FreeCallReply(self.0)) };

@@ -16,20 +16,18 @@ pub(super) fn register(
     let keys = command.declared_keys(server.is_clustered());
     let (first, last, step) = match &keys[..] {
         [] => (0, 0, 0),
-        [first, ..] if command.counts_keys() => (first.first, first.first, 1),
+        [first, .., last] if last.counted => (first.first, first.first, 1),
         [first @ last] | [first, .., last] => {
             (first.first, last.step.map_or(last.first, |_| -1), last.step.unwrap_or(1))
         }
     };
-    let asks = if command.counts_keys() { " getkeys-api" } else { "" };
-    let flags = c_text(&format!("{}{asks}", command.flags.to_string_lossy()));
     // SAFETY: the module is loading, and the server copies the strings.
     let status = unsafe {
         api!(RedisModule_CreateCommand(
             context,
             name.as_ptr(),
             Some(call::entry_for(command)),
-            flags.as_ptr(),
+            command.flags.as_ptr(),
             first,
             last,
             step

@@ -107,7 +107,11 @@ impl Reply<'_> {
     #[inline]
     pub fn boolean(&mut self, value: bool) {
         match offered!(RedisModule_ReplyWithBool) {
-            Some(_) => send!(self, RedisModule_ReplyWithBool(c_int::from(value))),
+            Some(send_boolean) => {
+                self.owed -= 1;
+                // SAFETY: the context outlives the reply.
+                unsafe { send_boolean(self.context, c_int::from(value)) };
+            }
             None => self.integer(value.into()),
         }
     }
@@ -127,11 +131,12 @@ impl Reply<'_> {
 
     /// Opens a map whose names and values follow; a flat array in RESP2 and on Redis 6.2.
     pub fn map(&mut self, pairs: usize) {
-        if offered!(RedisModule_ReplyWithMap).is_none() {
+        let Some(send_map) = offered!(RedisModule_ReplyWithMap) else {
             return self.array(2 * pairs);
-        }
-        send!(self, RedisModule_ReplyWithMap(pairs as c_long));
-        self.owed += 2 * pairs;
+        };
+        // SAFETY: the context outlives the reply.
+        unsafe { send_map(self.context, pairs as c_long) };
+        self.owed = self.owed - 1 + 2 * pairs;
     }
 
     /// Writes the name of a map's next field, whose value follows.

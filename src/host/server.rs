@@ -74,22 +74,13 @@ impl Server<'_> {
         }
     }
 
-    /// Numeric fields of one `INFO` section; 0 for a field that is not there.
-    pub(super) fn info_numbers<const N: usize>(
-        &self,
-        section: &CStr,
-        fields: [&CStr; N],
-    ) -> [u64; N] {
-        // SAFETY: the context is alive, and the snapshot is freed after its last use.
-        unsafe {
-            let info = api!(RedisModule_GetServerInfo(self.context, section.as_ptr()));
-            let read = |field: &CStr| {
-                api!(RedisModule_ServerInfoGetFieldUnsigned(info, field.as_ptr(), null_mut()))
-            };
-            let numbers = fields.map(read);
-            api!(RedisModule_FreeServerInfo(self.context, info));
-            numbers
-        }
+    pub fn has_replicas(&self) -> bool {
+        self.info(c"replication").number(c"connected_slaves") > 0
+    }
+
+    /// What waits to be sent to replicas, or written to the AOF.
+    pub fn unpropagated_bytes(&self) -> u64 {
+        self.info(c"memory").number(c"mem_not_counted_for_evict")
     }
 
     /// Sends the running command, as it came, to the replicas and the AOF.

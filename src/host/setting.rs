@@ -2,7 +2,7 @@
 
 use super::panic::guard;
 use super::string::OwnedString;
-use super::{Arg, ERR, OK, Server, c_text};
+use super::{Arg, ERR, OK, Server, c_text, secret_file};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
@@ -22,6 +22,7 @@ pub struct Setting {
     constraint: Option<Constraint>,
     value: AtomicU64,
     secret: Mutex<Vec<u8>>,
+    path: Mutex<Vec<u8>>,
 }
 
 type Constraint = fn() -> Result<(), &'static str>;
@@ -29,11 +30,15 @@ type Constraint = fn() -> Result<(), &'static str>;
 pub enum Domain {
     /// The least and the greatest value.
     Integer(u64, u64),
+    /// The same, or `auto`, which reads as 0.
+    IntegerOrAuto(u64, u64),
     /// Between 0 and 1, exclusive. Anything above the given ceiling becomes the ceiling.
     Probability(f64),
     Choice(&'static [&'static str]),
     /// Any bytes, which the server keeps out of its slow log.
     Secret,
+    /// The path of a file that holds a secret.
+    SecretFile,
 }
 
 impl Setting {
@@ -47,6 +52,7 @@ impl Setting {
             constraint: None,
             value: AtomicU64::new(0),
             secret: Mutex::new(Vec::new()),
+            path: Mutex::new(Vec::new()),
         }
     }
 
@@ -77,17 +83,47 @@ impl Setting {
         name.is(self.name) || self.alias.is_some_and(|alias| name.is(alias))
     }
 
+    /// Servers show load arguments to any client, and `CONFIG REWRITE` writes them without quotes.
+    pub(super) fn set_from_load_argument(&self, text: Arg) -> Result<(), String> {
+        let needs_quotes = |byte: &u8| byte.is_ascii_whitespace() || b"\"'".contains(byte);
+        match self.domain {
+            Domain::Secret => Err(format!(
+                "{0} cannot be a load argument, which any client can read: use {0}-file",
+                self.name
+            )),
+            Domain::SecretFile
+                if text.bytes().is_empty() || text.bytes().iter().any(needs_quotes) =>
+            {
+                Err(format!(
+                    "as a load argument, {} takes a path with no space or quote",
+                    self.name
+                ))
+            }
+            _ => self.set(text),
+        }
+    }
+
     pub(super) fn set(&self, text: Arg) -> Result<(), String> {
+        let integer = text.int().and_then(|value| u64::try_from(value).ok());
+        let within = |min, max| integer.filter(|value| (min..=max).contains(value));
         let value = match self.domain {
             Domain::Secret => {
                 *self.secret.lock().unwrap() = text.bytes().to_vec();
                 Ok(0)
             }
-            Domain::Integer(min, max) => text
-                .int()
-                .and_then(|value| value.try_into().ok())
-                .filter(|value| (min..=max).contains(value))
-                .ok_or(format!("an integer from {min} to {max}")),
+            Domain::SecretFile => {
+                *self.secret.lock().unwrap() = secret_file::read(text.bytes())
+                    .map_err(|cause| format!("{} '{}': {cause}", self.name, text.printable()))?;
+                *self.path.lock().unwrap() = text.bytes().to_vec();
+                Ok(0)
+            }
+            Domain::Integer(min, max) => {
+                within(min, max).ok_or(format!("an integer from {min} to {max}"))
+            }
+            Domain::IntegerOrAuto(..) if text.is("auto") => Ok(0),
+            Domain::IntegerOrAuto(min, max) => {
+                within(min, max).ok_or(format!("auto, or an integer from {min} to {max}"))
+            }
             Domain::Probability(ceiling) => {
                 let value = text.double().filter(|&value| 0.0 < value && value < 1.0);
                 value.map(|value| value.min(ceiling).to_bits()).ok_or("between 0 and 1".into())
@@ -107,9 +143,11 @@ impl Setting {
 
     fn text(&self) -> Vec<u8> {
         match self.domain {
-            Domain::Integer(..) => self.integer().to_string().into(),
+            Domain::IntegerOrAuto(..) if self.integer() == 0 => b"auto".into(),
+            Domain::Integer(..) | Domain::IntegerOrAuto(..) => self.integer().to_string().into(),
             Domain::Probability(_) => self.probability().to_string().into(),
             Domain::Secret => self.secret(),
+            Domain::SecretFile => self.path.lock().unwrap().clone(),
             Domain::Choice(names) => names[self.integer() as usize].into(),
         }
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
 use std::future::poll_fn;
 use std::mem::ManuallyDrop;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
@@ -21,6 +21,10 @@ struct Tasks {
     /// A task's place is empty while it runs.
     futures: BTreeMap<u64, Option<Boxed<()>>>,
     ready: VecDeque<u64>,
+    /// The one urgent task, if it is ready.
+    urgent: Option<u64>,
+    urgent_ran_last: bool,
+    urgent_goes_next: bool,
     last_id: u64,
     is_scheduled: bool,
 }
@@ -36,16 +40,43 @@ fn tasks<T>(change: impl FnOnce(&mut Tasks) -> T) -> T {
     TASKS.with(|tasks| change(&mut tasks.borrow_mut()))
 }
 
+impl Tasks {
+    /// The urgent task runs when no other is ready, so that it finds their work in a batch. It
+    /// also opens a slice, unless it closed the last one.
+    fn next(&mut self, opens_slice: bool) -> Option<Task> {
+        let is_due = std::mem::take(&mut self.urgent_goes_next)
+            || self.ready.is_empty()
+            || (opens_slice && !self.urgent_ran_last);
+        let urgent = self.urgent.take_if(|_| is_due);
+        let id = urgent.or_else(|| self.ready.pop_front())?;
+        self.urgent_ran_last = urgent.is_some();
+        Some(Task { id, is_urgent: urgent.is_some() })
+    }
+}
+
 #[derive(Clone, Copy)]
-pub struct Task(u64);
+pub struct Task {
+    id: u64,
+    is_urgent: bool,
+}
 
 impl Task {
     /// The future first runs after the present command or callback has returned.
     pub fn spawn(future: impl Future<Output = ()> + 'static) -> Self {
+        Self::start(Box::pin(future), false)
+    }
+
+    /// As [`Self::spawn`], for the one task that never waits more than a slice, however many others
+    /// are ready. There must be no other such task.
+    pub fn spawn_urgent(future: impl Future<Output = ()> + 'static) {
+        Self::start(Box::pin(future), true);
+    }
+
+    fn start(future: Boxed<()>, is_urgent: bool) -> Self {
         let task = tasks(|tasks| {
             tasks.last_id += 1;
-            tasks.futures.insert(tasks.last_id, Some(Box::pin(future)));
-            Self(tasks.last_id)
+            tasks.futures.insert(tasks.last_id, Some(future));
+            Self { id: tasks.last_id, is_urgent }
         });
         task.make_ready();
         task
@@ -53,12 +84,16 @@ impl Task {
 
     /// Drops the future, unless it has ended.
     pub fn cancel(self) {
-        drop(tasks(|tasks| tasks.futures.remove(&self.0)));
+        drop(tasks(|tasks| tasks.futures.remove(&self.id)));
     }
 
     fn make_ready(self) {
         let was_scheduled = tasks(|tasks| {
-            tasks.ready.push_back(self.0);
+            if self.is_urgent {
+                tasks.urgent = Some(self.id);
+            } else {
+                tasks.ready.push_back(self.id);
+            }
             std::mem::replace(&mut tasks.is_scheduled, true)
         });
         if !was_scheduled {
@@ -67,14 +102,14 @@ impl Task {
     }
 
     fn poll(self) {
-        let Some(mut future) = tasks(|tasks| tasks.futures.get_mut(&self.0)?.take()) else {
+        let Some(mut future) = tasks(|tasks| tasks.futures.get_mut(&self.id)?.take()) else {
             return;
         };
         let waker = Waker::from(Arc::new(self));
         if guard(|| future.as_mut().poll(&mut Context::from_waker(&waker))) == Some(Poll::Pending) {
             // Dropped outside the borrow if the task was cancelled meanwhile.
             let mut future = Some(future);
-            tasks(|tasks| tasks.futures.get_mut(&self.0).map(|place| *place = future.take()));
+            tasks(|tasks| tasks.futures.get_mut(&self.id).map(|place| *place = future.take()));
         } else {
             self.cancel();
         }
@@ -89,16 +124,18 @@ impl Wake for Task {
 
 fn run_slice(background: &mut Background) {
     SLICE_END.set(Some(Instant::now() + SLICE));
-    while let Some(id) = tasks(|tasks| tasks.ready.pop_front()) {
+    let mut opens_slice = true;
+    while let Some(task) = tasks(|tasks| tasks.next(opens_slice)) {
+        opens_slice = false;
         CONTEXT.set(Some(background.server.context));
-        Task(id).poll();
+        task.poll();
         if slice_is_over() {
             break;
         }
     }
     CONTEXT.set(None);
     let has_more = tasks(|tasks| {
-        tasks.is_scheduled = !tasks.ready.is_empty();
+        tasks.is_scheduled = !tasks.ready.is_empty() || tasks.urgent.is_some();
         tasks.is_scheduled
     });
     if has_more {
@@ -119,19 +156,31 @@ fn schedule_next_slice() {
     }
 }
 
-pub fn slice_is_over() -> bool {
+fn slice_is_over() -> bool {
     SLICE_END.get().is_none_or(|end| Instant::now() >= end)
 }
 
-/// Lets the server and other tasks have their turn, if this slice is over.
+/// Lets the server and other tasks have their turn, if this slice is over. In a command, or inside
+/// [`with_server`], nothing else may run, and it returns at once.
+#[inline]
 pub async fn pause() {
-    if slice_is_over() {
-        give_way().await;
+    if CONTEXT.get().is_some() && slice_is_over() {
+        go_to_the_back().await;
     }
 }
 
-/// Lets the other tasks that are ready run first.
+/// Lets the urgent task run first, unless other tasks are about to give it more work.
 pub async fn give_way() {
+    let gives_way = tasks(|tasks| {
+        tasks.urgent_goes_next = tasks.urgent.is_some() && tasks.ready.is_empty();
+        tasks.urgent_goes_next
+    });
+    if gives_way {
+        go_to_the_back().await;
+    }
+}
+
+async fn go_to_the_back() {
     let mut waits = true;
     poll_fn(|context| {
         if !std::mem::take(&mut waits) {
@@ -141,6 +190,21 @@ pub async fn give_way() {
         Poll::Pending
     })
     .await;
+}
+
+pub async fn sleep(delay: Duration) {
+    let (sender, receiver) = futures_channel::oneshot::channel();
+    timer::after(delay, |_| _ = sender.send(()));
+    _ = receiver.await;
+}
+
+/// Runs a future to its end in one instant. It may [`pause`], but must wait for nothing else.
+#[inline]
+pub fn at_once<T>(future: impl Future<Output = T>) -> T {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => output,
+        Poll::Pending => panic!("work that must be atomic tried to wait"),
+    }
 }
 
 /// Gives a task the server for a moment. Nothing that is open inside can be held across a pause.

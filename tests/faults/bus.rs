@@ -32,13 +32,35 @@ fn field(bytes: &[u8]) -> Vec<u8> {
     [&numbers(&[bytes.len() as u64]), bytes].concat()
 }
 
-/// An unsealed request in one packet.
-fn message(call: u64, request: &[u8]) -> Vec<u8> {
-    [&[1, 1, 0][..], &numbers(&[call, 0, request.len() as u64, 0]), request, &[0; 32]].concat()
+/// An unsealed packet that opens a session, with a call and all its data.
+fn message(session: u64, request: &Request) -> Vec<u8> {
+    let lengths = [&request.arguments, &request.shared].map(|bytes| bytes.len() as u64);
+    let data = [&request.arguments[..], &request.shared].concat();
+    [
+        &[2, 2, 0][..],
+        &numbers(&[session, 0, 0, 1 << 20, 0]),
+        &[0],
+        &numbers(&[1, request.service, 0, lengths[0], lengths[1], 0]),
+        &[2],
+        &numbers(&[1, 0]),
+        &field(&data),
+        &[0; 32],
+    ]
+    .concat()
 }
 
-fn request(service: u64, arguments: &[u8], body: &[u8]) -> Vec<u8> {
-    [&numbers(&[service, 0])[..], &field(arguments), body].concat()
+#[derive(Clone)]
+struct Request {
+    service: u64,
+    arguments: Vec<u8>,
+    shared: Vec<u8>,
+}
+
+/// For one part of these keys.
+fn part_request(service: u64, rule: u64, names: &[&str]) -> Request {
+    let mut arguments = numbers(&[1, rule, names.len() as u64]);
+    arguments.extend(names.iter().flat_map(|name| field(name.as_bytes())));
+    Request { service, arguments, shared: Vec::new() }
 }
 
 fn send(cluster: &Cluster, messages: impl Iterator<Item = Vec<u8>>) -> TcpStream {
@@ -68,10 +90,7 @@ fn only_a_sealed_request_is_answered_where_clients_must_authenticate() {
             3
         ]);
         cluster.call("SET {b}", &[&[0x55; 20_000]]);
-        let _link = send(
-            &cluster,
-            [message(1, &request(1, &[numbers(&[1]), field(b"{b}")].concat(), b""))].into_iter(),
-        );
+        let _link = send(&cluster, [message(1, &part_request(1, 1, &["{b}"]))].into_iter());
         let sent = || cluster.nodes[0].client().info_number("sluicebox_cluster_bytes_sent");
         wait_until("the node has reacted", || sent() > 0);
         assert_eq!(sent() > 20_000, password.is_none());
@@ -81,34 +100,53 @@ fn only_a_sealed_request_is_answered_where_clients_must_authenticate() {
 #[test]
 fn damaged_messages_change_nothing_and_leak_nothing() {
     let mut cluster = Cluster::of(vec![Setup::default().load_arguments("cluster-timeout 500"); 3]);
-    ["SETBIT {b}s 9 1", "BITS.ADD {b}c 9 70000", "HLL.ADD {b}h a", "BITS.ADD {c} 9"]
-        .into_iter()
-        .for_each(|command| cluster.ok(command));
+    for command in [
+        "SETBIT {b}s 9 1",
+        "BITS.ADD {b}c 9 70000",
+        "HLL.ADD {b}h a",
+        "BF.ADD {b}f a",
+        "BF.ADD {b}g b",
+        "CMS.INITBYDIM {b}m 5 2",
+        "CMS.INITBYDIM {b}n 5 2",
+        "TDIGEST.CREATE {b}t",
+        "BITS.ADD {c} 9",
+    ] {
+        cluster.ok(command);
+    }
     let roaring = cluster.nodes[0].client().bytes("BITS.EXPORT {b}c ROARING32", &[]);
     let cursor = crate::slot::page(&cluster.call("SLOT.SCAN 0 COUNT 1", &[])).unwrap().0;
-    let (names, filters) =
-        ([field(b"{b}s"), field(b"{b}c")].concat(), [field(b"MATCH"), field(b"*")].concat());
+    let filters = [field(b"MATCH"), field(b"*")].concat();
+    let base = [numbers(&[0]), field(&roaring), numbers(&[3]), field(b"dense")].concat();
+    let other = |service, arguments: &[&[u8]]| Request {
+        service,
+        arguments: arguments.concat(),
+        shared: Vec::new(),
+    };
     let requests = [
-        request(1, &[&numbers(&[2])[..], &names].concat(), b""),
-        request(
-            2,
-            &names,
-            &[numbers(&[0]), field(&roaring), numbers(&[3]), field(b"dense")].concat(),
-        ),
-        request(3, &field(b"{b}h"), b""),
-        request(4, &[field(cursor.as_bytes()), numbers(&[10]), filters.clone()].concat(), b""),
-        request(5, &[numbers(&[10, 0, 0]), filters].concat(), b""),
+        part_request(1, 2, &["{b}s", "{b}c"]),
+        part_request(1, 1, &["{b}c", "{b}c"]),
+        Request { shared: base, ..part_request(2, 1, &["{b}s", "{b}c"]) },
+        part_request(3, 0, &["{b}h"]),
+        other(4, &[&field(cursor.as_bytes()), &numbers(&[10]), &filters]),
+        other(5, &[&numbers(&[10, 0, 0]), &filters]),
+        part_request(6, 0, &["{b}f", "{b}g"]),
+        part_request(7, 0, &["{b}m", "{b}n"]),
+        part_request(8, 0, &["{b}t"]),
     ];
     let (digest, mut random) = (cluster.run("DEBUG DIGEST"), fastrand::Rng::with_seed(1));
-    let truncated =
-        requests.iter().flat_map(|request| (0..=request.len()).map(|len| request[..len].to_vec()));
-    let damaged: Vec<_> = requests
-        .iter()
-        .cycle()
-        .take(effort(3000, 300_000))
-        .map(|request| damage(request, &mut random))
-        .collect();
-    let whole = truncated.chain(damaged).zip(0..).map(|(request, call)| message(call, &request));
+    let mut sent = Vec::new();
+    for request in &requests {
+        for len in 0..=request.arguments.len() {
+            sent.push(Request { arguments: request.arguments[..len].into(), ..request.clone() });
+        }
+    }
+    for request in requests.iter().cycle().take(effort(3000, 300_000)) {
+        let [arguments, shared] =
+            [&request.arguments, &request.shared].map(|it| damage(it, &mut random));
+        let arguments = if shared.is_empty() { arguments } else { request.arguments.clone() };
+        sent.push(Request { service: request.service, arguments, shared });
+    }
+    let whole = sent.iter().zip(1..).map(|(request, session)| message(session, request));
     let _link = send(&cluster, whole.flat_map(|message| [damage(&message, &mut random), message]));
     wait_until("the node has answered many", || {
         cluster.nodes[0].client().info_number("sluicebox_cluster_bytes_sent") > 50_000

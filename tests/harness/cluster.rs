@@ -133,6 +133,13 @@ impl Cluster {
         panic!("{command:.200} is redirected without end");
     }
 
+    /// The primary that has the key's slot.
+    pub fn owner_of(&self, key: &str) -> &Server {
+        let has_it =
+            |node: &&Server| !node.client().run(&format!("EXISTS {key}")).contains("MOVED");
+        self.nodes.iter().filter(|node| node.is_running()).find(has_it).unwrap()
+    }
+
     pub fn run(&mut self, command: &str) -> String {
         text(&self.call(command, &[]))
     }
@@ -229,6 +236,7 @@ impl Cluster {
             let fields = [
                 "sluicebox_cluster_open_calls",
                 "sluicebox_cluster_bytes_in_flight",
+                "sluicebox_cluster_waiting",
                 "blocked_clients",
             ];
             wait_until("the node is idle", || {

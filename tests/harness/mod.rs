@@ -2,13 +2,16 @@
 
 mod client;
 mod cluster;
+mod crowd;
 mod library;
+pub mod loads;
 mod server;
 mod skip;
 mod watchdog;
 
 pub use client::{Client, packed, text};
 pub use cluster::{Cluster, Failover, SLOT_OF_B, SLOT_OF_C};
+pub use crowd::{Crowd, most_growth};
 #[allow(unused_imports, reason = "only the benchmark needs it")]
 pub use library::cargo_build;
 pub use library::library;

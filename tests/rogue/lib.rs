@@ -9,14 +9,18 @@ use std::ffi::c_int;
 static ALLOCATOR: host::ServerAllocator = host::ServerAllocator;
 
 #[derive(Clone)]
-struct Impostor;
+struct Impostor {
+    can_be_saved: bool,
+}
 
 static IMPOSTOR: TypeOf<Impostor> = TypeOf::new(c"MBbloom--", "impostor");
 
 impl Stored for Impostor {
     const VERSION: u16 = 0;
 
-    fn encode(&self, _out: &mut impl Writer) {}
+    fn encode(&self, _out: &mut impl Writer) {
+        assert!(self.can_be_saved, "while saving");
+    }
 
     fn decode(_input: &mut impl Reader, _version: u16) -> Result<Self, DecodeError> {
         panic!("while loading")
@@ -34,8 +38,9 @@ impl Native for Impostor {
 }
 
 fn panic_in_reply(call: &mut Call) -> Result {
-    let mut key = call.db.write(call.args.required()?);
-    key.set(Impostor)?;
+    let name = call.args.required()?;
+    let mut key = call.db.write(name);
+    key.set(Impostor { can_be_saved: !name.is("unsavable") })?;
     call.reply.array(3);
     call.reply.integer(1);
     panic!("100%s on\npurpose")

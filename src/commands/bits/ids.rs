@@ -1,6 +1,6 @@
 //! The commands on one bitmap.
 
-use super::{BitsError, operand, overwrite};
+use super::{BitsError, operand};
 use crate::structures::bitmap::{Bitmap, Format, Operand};
 use base::batch::{self, BATCH, Short};
 use host::{Arg, Args, Call, Reply, Result};
@@ -112,7 +112,11 @@ pub fn import(call: &mut Call) -> Result {
     key.get::<Bitmap>()?;
     let bitmap = Bitmap::import(format, blob, &call.server)?;
     let count = Operand::Compressed(&bitmap).count();
-    if overwrite(&mut key, bitmap)? {
+    if !bitmap.is_empty() {
+        key.overwrite(bitmap)?;
+        key.commit_verbatim(c"bits.import");
+    } else if key.exists() {
+        key.delete();
         key.commit_verbatim(c"bits.import");
     }
     call.reply.count(count);

@@ -1,16 +1,14 @@
 //! `BITS.*`: sets of ids, as compressed bitmaps or stock strings, on any nodes.
 
-mod across;
+mod expression;
 mod ids;
-mod services;
-mod sets;
+mod retention;
 
-pub use services::{COMBINE, RETAINED};
+pub use expression::Sets;
+pub use retention::Days;
 
 use crate::structures::bitmap::{Bitmap, FormatError, Operand};
-use host::{
-    Access, Command, Family, Key, KeyMut, Keys, Native, Printable, Refusal, Result, TypeOf,
-};
+use host::{Access, Command, Family, Key, Keys, Native, Printable, Refusal, Result, TypeOf};
 
 static BITMAP: TypeOf<Bitmap> = TypeOf::new(c"sbx-bits-", "bitmap");
 
@@ -89,7 +87,7 @@ pub static FAMILY: Family = Family {
             keys: &[Keys::every(2, 1, Access::Read).in_any_slots()],
             syntax: "key [<AND | OR | XOR | DIFF> operand:key]...",
             summary: "Returns the size of a bitmap, or of an expression over bitmaps, applied left to right.",
-            handler: sets::count,
+            handler: expression::count,
         },
         Command {
             name: c"BITS.STORE",
@@ -99,7 +97,7 @@ pub static FAMILY: Family = Family {
             keys: &[Keys::one(1, Access::Insert).in_any_slots(), Keys::every(2, 3, Access::Read)],
             syntax: "destination:key FROM key [<AND | OR | XOR | DIFF> operand:key]...",
             summary: "Stores an expression over bitmaps as a compressed bitmap. Returns its size.",
-            handler: sets::store,
+            handler: expression::store,
         },
         Command {
             name: c"BITS.RETENTION",
@@ -109,7 +107,7 @@ pub static FAMILY: Family = Family {
             keys: &[Keys::every(1, 1, Access::Read).in_any_slots()],
             syntax: "base:key day:key...",
             summary: "Returns the size of a base bitmap, and how much of it each other bitmap has.",
-            handler: sets::retention,
+            handler: retention::retention,
         },
         Command {
             name: c"BITS.EXPORT",
@@ -142,21 +140,4 @@ fn operand<'k>(key: &'k Key) -> Result<Option<Operand<'k>>> {
         Some(string) => Ok(Some(Operand::String(string))),
         None => Ok(key.get()?.map(Operand::Compressed)),
     }
-}
-
-/// One of several operands, so that an error names it.
-fn named_operand<'k>(key: &'k Key, name: &[u8]) -> Result<Option<Operand<'k>>> {
-    operand(key).map_err(|error| error.in_key(name))
-}
-
-/// Puts a bitmap in place of whatever the key holds; an empty one deletes the key. Returns whether
-/// there was or is a key.
-fn overwrite(key: &mut KeyMut, bitmap: Bitmap) -> Result<bool> {
-    let existed = key.exists();
-    if !bitmap.is_empty() {
-        key.overwrite(bitmap)?;
-    } else if existed {
-        key.delete();
-    }
-    Ok(existed || key.exists())
 }

@@ -3,11 +3,14 @@
 mod create;
 mod error;
 mod items;
+mod merge;
 mod options;
 mod report;
 mod settings;
 mod transfer;
 mod value;
+
+pub use merge::Filters;
 
 use host::{Access, Command, Family, Keys};
 
@@ -103,10 +106,10 @@ const COMMANDS: &[Command] = &[
         arity: -3,
         flags: c"write deny-oom",
         categories: "write slow",
-        keys: &[Keys::one(1, Access::Insert), Keys::every(1, 2, Access::Read)],
+        keys: &[Keys::one(1, Access::Insert).in_any_slots(), Keys::every(1, 2, Access::Read)],
         syntax: "destination:key source:key...",
         summary: "Stores the union of filters of one shape, the destination among them if it exists.",
-        handler: transfer::merge,
+        handler: merge::merge,
     },
     Command {
         name: c"BF.CARD",

@@ -1,11 +1,11 @@
-//! Commands that move whole filters: dumping, loading and merging.
+//! Commands that move whole filters: dumping and loading.
 
 use super::error::BfError;
 use super::value;
 use crate::commands::chunks;
 use crate::structures::bloom::{BlockedFilter, ClassicFilter};
 use crate::structures::chunked::{Chunked, Partial};
-use host::{Call, Key, Reply, Result};
+use host::{Call, Reply, Result};
 
 /// `BF.SCANDUMP key cursor`
 pub fn scan_dump(call: &mut Call) -> Result {
@@ -38,31 +38,6 @@ pub fn load_chunk(call: &mut Call) -> Result {
         chunks::load_chunk::<ClassicFilter>
     };
     load(key, cursor, chunk, &call.server, c"bf.loadchunk")?;
-    call.reply.ok();
-    Ok(())
-}
-
-/// `BF.MERGE destination source [source ...]`
-pub fn merge(call: &mut Call) -> Result {
-    let destination = call.args.required()?;
-    call.args.limit_keys(1)?;
-    let union = {
-        let keys: Vec<Key> = call.args.clone().map(|name| call.db.read(name)).collect();
-        let sources = keys.iter().zip(call.args.clone()).map(|(key, name)| {
-            Ok(value::filter(key)?.ok_or_else(|| BfError::SourceNotFound(name.printable()))?)
-        });
-        let sources: Vec<_> = sources.collect::<Result<_>>()?;
-        let key = call.db.read(destination);
-        match value::filter(&key)? {
-            Some(old) => Some(old.union(&sources, &call.server)?).filter(|union| union != old),
-            None => Some(sources[0].union(&sources[1..], &call.server)?),
-        }
-    };
-    if let Some(union) = union {
-        let mut key = call.db.write(destination);
-        value::store(&mut key, union)?;
-        key.commit_verbatim(c"bf.merge");
-    }
     call.reply.ok();
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 mod unions;
 
-pub use unions::UNION;
+pub use unions::Counters;
 
 use super::lifetime::Lifetime;
 use crate::structures::distinct::{Counter, PRECISIONS, STOCK_PRECISION, StockError};

@@ -31,7 +31,7 @@ pub fn acquire(call: &mut Call) -> Result {
 /// `CL.PEEK key GCRA|WINDOW limit period_ms cost [...]`
 pub fn peek(call: &mut Call) -> Result {
     let (names, rules) = parse(&mut call.args, 5, parse_rule)?;
-    let keys: PerKey<_> = names.iter().map(|&name| call.db.read(name)).collect();
+    let keys: PerKey<_> = call.db.read_each(&names).collect();
     let (wait, assessments) = assess_all(&rules, keys.iter())?;
     write_reply(&mut call.reply, wait, &assessments);
     Ok(())

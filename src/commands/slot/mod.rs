@@ -3,10 +3,10 @@
 mod arrivals;
 mod cursor;
 mod cursor_text;
+mod offer;
 mod page;
 mod scan;
 mod skew;
-mod turn;
 
 pub use scan::SCAN;
 pub use skew::SURVEY;
@@ -98,8 +98,11 @@ fn of(call: &mut Call) -> Result {
 
 /// `SLOT.GROUP name [name ...]`
 fn group(call: &mut Call) -> Result {
-    let topology =
-        call.server.is_clustered().then(|| cluster::topology(&call.server)).transpose()?;
+    let topology = call
+        .server
+        .is_clustered()
+        .then(|| cluster::topology(&mut call.db, &call.server))
+        .transpose()?;
     let mut names: Short<_> = call.args.bytes().map(|name| (slot_of(name), name)).collect();
     names.sort_by_key(|&(slot, _)| slot);
     let (groups, reply) = (names.chunk_by(|left, right| left.0 == right.0), &mut call.reply);

@@ -2,17 +2,18 @@
 
 use super::SlotError;
 use base::batch::Short;
-use host::{Answer, Reply, Result, Server};
+use base::stored::{DecodeError, Reader, Writer};
+use host::{Answer, Db, Reply, Result};
 
 /// The keys follow the cursor.
 const KEYS: usize = 1;
 
-pub struct Page(Answer);
+pub struct Page<'a>(Answer<'a>);
 
-impl Page {
+impl<'a> Page<'a> {
     /// Moves `position`, which is the server's cursor.
     pub fn scan(
-        server: &Server,
+        db: &mut Db<'a>,
         position: &mut u64,
         effort: usize,
         filters: &[Vec<u8>],
@@ -22,7 +23,7 @@ impl Page {
             &[first.format(*position), "COUNT", second.format(effort)].map(str::as_bytes),
         );
         args.extend(filters.iter().map(Vec::as_slice));
-        let answer = server.require_query(c"SCAN", &args)?;
+        let answer = db.require_query(c"SCAN", &args)?;
         let next = answer.strings().next().and_then(|cursor| btoi::btou(cursor).ok());
         *position = next.ok_or(SlotError::BadCursor)?;
         Ok(Self(answer))
@@ -39,4 +40,15 @@ impl Page {
     pub fn send_keys(&self, reply: &mut Reply) {
         reply.forward(&self.0, KEYS);
     }
+}
+
+/// Writes `SCAN`'s options into a request, as its last fields.
+pub fn write_filters(filters: &[Vec<u8>], out: &mut impl Writer) {
+    for word in filters {
+        out.bytes(word);
+    }
+}
+
+pub fn read_filters(mut input: &[u8]) -> Result<Vec<Vec<u8>>, DecodeError> {
+    std::iter::from_fn(|| (!input.is_empty()).then(|| Reader::bytes(&mut input))).collect()
 }

@@ -2,19 +2,19 @@
 
 use super::arrivals::Mark;
 use super::cursor::Cursor;
-use super::page::Page;
-use super::{SLOT_NUMBERS, SlotError, turn};
-use crate::cluster::{self, Primary, Request, Service, Topology};
+use super::page::{Page, read_filters, write_filters};
+use super::{SLOT_NUMBERS, SlotError, offer};
+use crate::cluster::{self, Account, Buffer, Message, Primary, Request, Service, Topology};
 use crate::structures::slot::{slot_of, slot_of_pattern};
 use base::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
-use bytes::Bytes;
 use host::timer::SLICE;
-use host::{Args, Call, Reply, Result, Server, bus};
+use host::{Args, Call, Db, IfClientLeaves, Reply, Result, Server, bus};
 use std::time::Instant;
 
 /// Takes a cursor, the number of keys wanted, and options for `SCAN`. Gives the next cursor and
 /// the keys, as flat bytes fields.
-pub static SCAN: Service = Service { id: 4, serve: |request| Box::pin(serve(request)) };
+pub static SCAN: Service =
+    Service { id: 4, serve: |request, account| Box::pin(serve(request, account)) };
 
 /// One `SCAN` looks at no more keys than this, and a call that finds too few at no fewer.
 const KEYS_AT_A_TIME: usize = 1024;
@@ -53,32 +53,32 @@ impl Step {
     }
 
     /// Goes on with this node's turn for about a slice, or until enough keys are found.
-    fn run(&mut self, server: &Server) -> Result<Found> {
+    fn run<'a>(&mut self, db: &mut Db<'a>, server: &Server) -> Result<Found<'a>> {
         let (mut found, mut is_over) = (Found::Flat(Vec::new()), true);
         if self.cursor.needs_pass() {
             let pass = self.cursor.pass.filter(|(mark, _)| mark.is_of_this_run());
             if pass.is_none()
-                && !self.cursor.gains_from_pass(&cluster::topology(server)?, &bus::my_id())
+                && !self.cursor.gains_from_pass(&cluster::topology(db, server)?, &bus::my_id())
             {
                 // The unchanged cursor declines the turn.
                 return Ok(found);
             }
             let (mark, mut position) = pass.unwrap_or_else(|| (Mark::now(server), 0));
-            found = self.find_keys(server, &mut position)?;
+            found = self.find_keys(db, &mut position)?;
             (self.cursor.pass, is_over) = (Some((mark, position)), position == 0);
         }
         if is_over {
-            self.cursor.end_turn(&cluster::topology(server)?, &bus::my_id());
+            self.cursor.end_turn(&cluster::topology(db, server)?, &bus::my_id());
         }
         Ok(found)
     }
 
-    fn find_keys(&self, server: &Server, position: &mut u64) -> Result<Found> {
+    fn find_keys<'a>(&self, db: &mut Db<'a>, position: &mut u64) -> Result<Found<'a>> {
         let (deadline, takes_all) = (Instant::now() + SLICE, self.cursor.wants_every_slot());
         let (mut found, mut looked_at, mut effort) = (0, 0, self.wanted.min(KEYS_AT_A_TIME));
         let mut keys = Vec::new();
         loop {
-            let page = Page::scan(server, position, effort, &self.filters)?;
+            let page = Page::scan(db, position, effort, &self.filters)?;
             if takes_all && found == 0 && page.key_count() >= self.wanted {
                 return Ok(Found::Whole(page));
             }
@@ -102,29 +102,30 @@ impl Step {
 }
 
 /// The keys of a step.
-enum Found {
+enum Found<'a> {
     /// A client can be sent these without their being read.
-    Whole(Page),
+    Whole(Page<'a>),
     /// As bytes fields.
     Flat(Vec<u8>),
 }
 
-async fn serve(request: Request) -> Result<Bytes> {
+async fn serve(request: Request, account: Account) -> Result<Message> {
     let mut arguments = &request.arguments[..];
     let cursor = Cursor::read(borrow_bytes(&mut arguments)?).ok_or(SlotError::BadCursor)?;
     let mut step = Step {
         cursor,
         wanted: arguments.narrow::<usize>()?.max(1),
-        filters: cluster::read_names(arguments)?,
+        filters: read_filters(arguments)?,
     };
     cluster::in_database(request.database, |background| {
-        let (found, mut response) = (step.run(&background.server)?, Vec::new());
+        let found = step.run(&mut background.db, &background.server)?;
+        let mut response = Buffer::new(&account);
         response.bytes(&step.cursor.write());
         match found {
             Found::Whole(page) => page.keys().for_each(|key| response.bytes(key)),
-            Found::Flat(keys) => response.extend(keys),
+            Found::Flat(keys) => response.append(&keys),
         }
-        Ok(response.into())
+        response.finish()
     })
 }
 
@@ -135,7 +136,7 @@ pub fn scan(call: &mut Call) -> Result {
         let found = if step.cursor.is_finished() {
             Found::Flat(Vec::new())
         } else {
-            step.run(&call.server)?
+            step.run(&mut call.db, &call.server)?
         };
         let cursor = if step.cursor.is_finished() { b"0".into() } else { step.cursor.write() };
         match found {
@@ -147,25 +148,30 @@ pub fn scan(call: &mut Call) -> Result {
     let database = call.db.selected();
     // Even this node's own turn must wait: a command that was routed by a slot sees only that slot.
     let ask = async move |primary: &Primary, cursor: &[u8]| {
-        let mut arguments = Vec::new();
-        arguments.bytes(cursor);
-        arguments.unsigned(step.wanted as u64);
-        cluster::write_names(&step.filters, &mut arguments);
-        SCAN.ask(primary, Request::new(database, arguments)).await
+        let attempt = async |turn: &cluster::Turn| {
+            let mut arguments = turn.buffer();
+            arguments.bytes(cursor);
+            arguments.unsigned(step.wanted as u64);
+            write_filters(&step.filters, &mut arguments);
+            turn.ask(&SCAN, primary, Request::new(database, arguments)?).await
+        };
+        cluster::in_turn(1, cursor.len(), attempt).await
     };
     let job = async move {
-        let (page, topology) = turn::take(&step.cursor, ask).await?;
+        let (page, topology) = offer::take(&step.cursor, ask).await?;
         conclude(page, &topology)
     };
-    call.defer(job, |reply, (cursor, keys)| write_reply(reply, &cursor, &keys))
+    call.defer(IfClientLeaves::Cancel, job, |reply, (cursor, keys)| {
+        write_reply(reply, &cursor, &keys)
+    })
 }
 
 /// The cursor for the client, and the keys.
-fn conclude(page: Bytes, topology: &Topology) -> Result<(Vec<u8>, Bytes)> {
+fn conclude(page: Message, topology: &Topology) -> Result<(Vec<u8>, Message)> {
     let mut keys = &page[..];
     let mut cursor = Cursor::read(borrow_bytes(&mut keys)?)
         .ok_or(DecodeError::Corrupt("the cursor is malformed"))?;
-    let keys = page.slice_ref(keys);
+    let keys = page.share(keys);
     require(
         fields(&keys).map(|key| 8 + key.len()).sum::<usize>() == keys.len(),
         "a key is cut short",

@@ -2,37 +2,39 @@
 
 use super::SlotError;
 use super::arrivals::Mark;
-use super::page::Page;
-use crate::cluster::{self, ClusterError, Request, Service, Topology};
+use super::page::{Page, read_filters, write_filters};
+use crate::cluster::{self, Account, Buffer, ClusterError, Message, Request, Service, Topology};
 use crate::structures::slot::{Load, Report, SLOTS, Survey};
 use base::stored::{Reader, Writer};
-use bytes::Bytes;
-use host::{Call, Reply, Result, task};
+use host::{Call, IfClientLeaves, Reply, Result, task};
 use std::time::{Duration, Instant};
 
 /// Takes a time in milliseconds, where the last stretch ended, and options for `SCAN`. Gives where
 /// this one ended, and its survey. A place is the process's run and its `SCAN` cursor.
-pub static SURVEY: Service = Service { id: 5, serve: |request| Box::pin(serve(request)) };
+pub static SURVEY: Service =
+    Service { id: 5, serve: |request, account| Box::pin(serve(request, account)) };
 
 const MAX_TOP: i64 = 1000;
+/// Between stretches, the walk gives up its turn at the nodes' memory.
+const STRETCH_MS: u64 = 250;
 const KEYS_AT_A_TIME: usize = 128;
 
-async fn serve(request: Request) -> Result<Bytes> {
+async fn serve(request: Request, account: Account) -> Result<Message> {
     let mut arguments = &request.arguments[..];
     let (stretch, started) = (Duration::from_millis(arguments.unsigned()?), Instant::now());
     let (run, mut position, filters) =
-        (arguments.unsigned()?, arguments.unsigned()?, cluster::read_names(arguments)?);
+        (arguments.unsigned()?, arguments.unsigned()?, read_filters(arguments)?);
     if position != 0 && run != Mark::this_run() {
         return Err(SlotError::Restarted.into());
     }
     let mut survey = Survey::default();
     loop {
         cluster::in_database(request.database, |background| {
-            let server = &background.server;
+            let db = &mut background.db;
             // Unlike most ways to a key, these two commands leave its idle time alone.
-            for key in Page::scan(server, &mut position, KEYS_AT_A_TIME, &filters)?.keys() {
+            for key in Page::scan(db, &mut position, KEYS_AT_A_TIME, &filters)?.keys() {
                 let bytes =
-                    server.query(c"MEMORY", &[b"USAGE", key]).and_then(|answer| answer.integer());
+                    db.query(c"MEMORY", &[b"USAGE", key]).and_then(|answer| answer.integer());
                 bytes.inspect(|&bytes| survey.record(key, bytes as u64));
             }
             Ok(())
@@ -42,11 +44,11 @@ async fn serve(request: Request) -> Result<Bytes> {
             break;
         }
     }
-    let mut response = Vec::new();
+    let mut response = Buffer::new(&account);
     response.unsigned(Mark::this_run());
     response.unsigned(position);
     survey.write(&mut response);
-    Ok(response.into())
+    response.finish()
 }
 
 /// The survey of all primaries, and each one's load.
@@ -69,15 +71,19 @@ async fn walk(
     let (mut survey, mut unfinished): (_, Vec<_>) =
         (Survey::default(), (0..primaries.len()).map(|node| (node, [0, 0])).collect());
     while !unfinished.is_empty() {
-        let calls = unfinished.iter().map(|&(node, [run, position])| {
-            let mut arguments = Vec::new();
-            [(cluster::TIMEOUT_MS.integer() / 4).min(250), run, position]
-                .into_iter()
-                .for_each(|number| arguments.unsigned(number));
-            cluster::write_names(&filters, &mut arguments);
-            (primaries[node], SURVEY.ask(primaries[node], Request::new(database, arguments)))
-        });
-        let responses = cluster::gather(calls.collect()).await?;
+        let attempt = async |turn: &cluster::Turn| {
+            let mut requests = Vec::new();
+            for &(node, [run, position]) in &unfinished {
+                let mut arguments = turn.buffer();
+                for number in [STRETCH_MS, run, position] {
+                    arguments.unsigned(number);
+                }
+                write_filters(&filters, &mut arguments);
+                requests.push((primaries[node], Request::new(database, arguments)?));
+            }
+            turn.ask_all(&SURVEY, requests).await
+        };
+        let responses = cluster::in_turn(unfinished.len(), 0, attempt).await?;
         for ((node, place), response) in unfinished.iter_mut().zip(responses) {
             task::pause().await;
             let mut response = &response[..];
@@ -105,14 +111,14 @@ pub fn skew(call: &mut Call) -> Result {
             return Err(word.unexpected());
         }
     }
-    call.server.require_query(c"MEMORY", &[b"HELP"])?;
-    let walk = walk(cluster::topology(&call.server)?, call.db.selected(), filters);
+    call.db.require_query(c"MEMORY", &[b"HELP"])?;
+    let walk = walk(cluster::topology(&mut call.db, &call.server)?, call.db.selected(), filters);
     let job = async move {
         let (survey, nodes) = walk.await?;
         let nodes = shards.map_or(nodes, |count| survey.projected(count));
         Ok(survey.into_report(nodes, top))
     };
-    call.defer(job, move |reply, report| {
+    call.defer(IfClientLeaves::Cancel, job, move |reply, report| {
         if is_chart { reply.verbatim(&report.chart()) } else { write_report(reply, report) }
     })
 }

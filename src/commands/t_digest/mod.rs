@@ -2,8 +2,11 @@
 
 mod change;
 mod error;
+mod merge;
 mod parse;
 mod query;
+
+pub use merge::Digests;
 
 use crate::structures::t_digest::Digest;
 use host::{Access, Command, Family, Keys, Native, TypeOf};
@@ -60,10 +63,10 @@ const COMMANDS: &[Command] = &[
         arity: -4,
         flags: c"write deny-oom",
         categories: "write",
-        keys: &[Keys::one(1, Access::Insert), Keys::counted(3, Access::Read)],
+        keys: &[Keys::one(1, Access::Insert).in_any_slots(), Keys::counted(3, Access::Read)],
         syntax: "destination:key numkeys:int source:key... [COMPRESSION compression:int] [OVERRIDE]",
         summary: "Stores the union of digests, the destination among them unless it is overridden.",
-        handler: change::merge,
+        handler: merge::merge,
     },
     Command {
         name: c"TDIGEST.MIN",

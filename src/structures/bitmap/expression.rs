@@ -1,7 +1,12 @@
 //! The one evaluator of `a op b op c ...`, left to right, wherever the operands came from.
 
-use super::{Operand, Piece, convert, dense};
+use super::packed::{Cursor, Unread};
+use super::{Operand, Piece, Set, convert, dense};
+use base::batch::Short;
+use base::stored::DecodeError;
 use roaring::RoaringBitmap;
+use std::cmp::Reverse;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Op {
@@ -26,21 +31,23 @@ impl Op {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Entry<'a> {
-    shard: u64,
+/// A term, and the piece that it has come to.
+struct Term<'a> {
     op: Op,
     /// How many terms up to and including this one are ANDs.
     ands: usize,
-    piece: Piece<'a>,
+    cursor: Cursor<'a>,
+    piece: Unread<'a>,
 }
 
-/// Yields the result shard by shard. Its work follows the operands' sizes, not the span of ids.
+/// Yields the result shard by shard. Its work follows the operands' sizes, not the span of ids, and
+/// its memory the number of terms.
 pub struct Expression<'a> {
-    /// By shard, then by term.
-    entries: Vec<Entry<'a>>,
-    next: usize,
-    ands: usize,
+    terms: Vec<Term<'a>>,
+    /// For each term that has a piece, its shard and the term's index. The least comes first.
+    ahead: BinaryHeap<Reverse<(u64, usize)>>,
+    /// The pieces that decide the present shard, with their operations.
+    deciding: Short<(Op, Unread<'a>), 4>,
     workspace: Workspace,
 }
 
@@ -49,73 +56,80 @@ struct Workspace {
     dense: Vec<u8>,
     sparse: RoaringBitmap,
     spare: Vec<u8>,
+    decoded: RoaringBitmap,
 }
+
+const NO_IDS: Piece = Piece::Listed(&[]);
 
 impl<'a> Expression<'a> {
     /// Applies each term to what came before it, starting from the empty set.
-    pub fn new(terms: impl IntoIterator<Item = (Op, Operand<'a>)>) -> Self {
-        let (mut entries, mut ands) = (Vec::new(), 0);
-        for (op, operand) in terms {
+    pub fn new(sets: impl IntoIterator<Item = (Op, Set<'a>)>) -> Result<Self, DecodeError> {
+        let (mut terms, mut ahead, mut ands) = (Vec::new(), BinaryHeap::new(), 0);
+        for (op, set) in sets {
+            let (mut cursor, mut piece) = (set.cursor(), Unread::Ready(NO_IDS));
+            if let Some((shard, first)) = cursor.advance()? {
+                ahead.push(Reverse((shard, terms.len())));
+                piece = first;
+            }
             ands += usize::from(op == Op::And);
-            entries.extend(operand.pieces(0).map(|(shard, piece)| Entry {
-                shard,
-                op,
-                ands,
-                piece,
-            }));
+            terms.push(Term { op, ands, cursor, piece });
         }
-        entries.sort_by_key(|entry| entry.shard);
-        Self { entries, next: 0, ands, workspace: Workspace::default() }
+        Ok(Self { terms, ahead, deciding: Short::new(), workspace: Workspace::default() })
     }
 
     /// `first op second op ...`
-    pub fn joining(op: Op, operands: impl IntoIterator<Item = Operand<'a>>) -> Self {
-        Self::new([Op::Or].into_iter().chain(std::iter::repeat(op)).zip(operands))
+    pub fn joining(op: Op, sets: impl IntoIterator<Item = Set<'a>>) -> Result<Self, DecodeError> {
+        Self::new([Op::Or].into_iter().chain(std::iter::repeat(op)).zip(sets))
     }
 
-    /// The positions of the entries that decide the next shard which may have ids.
-    fn advance(&mut self) -> Option<std::ops::Range<usize>> {
-        loop {
-            let group = self.entries[self.next..]
-                .chunk_by(|left, right| left.shard == right.shard)
-                .next()?;
-            self.next += group.len();
+    /// Moves on to the next shard in which any term has a piece, and finds those that decide it.
+    fn advance(&mut self) -> Result<Option<u64>, DecodeError> {
+        let Some(&Reverse((shard, _))) = self.ahead.peek() else { return Ok(None) };
+        self.deciding.clear();
+        let mut ands = 0;
+        while let Some(mut least) = self.ahead.peek_mut().filter(|least| least.0.0 == shard) {
+            let term = &mut self.terms[least.0.1];
             // An AND with an operand that has nothing in this shard undoes all before it.
-            let (mut ands, mut counted) = (self.ands, 0);
-            for (len, entry) in (1..).zip(group.iter().rev()) {
-                if entry.ands != ands {
-                    break;
-                }
-                ands -= usize::from(entry.op == Op::And);
-                counted = if entry.op.adds_ids() { len } else { counted };
+            if term.ands != ands + usize::from(term.op == Op::And) {
+                self.deciding.clear();
             }
-            if counted > 0 {
-                return Some(self.next - counted..self.next);
+            ands = term.ands;
+            if term.op.adds_ids() || !self.deciding.is_empty() {
+                self.deciding.push((term.op, term.piece));
+            }
+            match term.cursor.advance()? {
+                Some((next_shard, piece)) => {
+                    least.0.0 = next_shard;
+                    term.piece = piece;
+                }
+                None => _ = PeekMut::pop(least),
             }
         }
+        if self.terms.last().is_some_and(|last| last.ands != ands) {
+            self.deciding.clear();
+        }
+        Ok(Some(shard))
     }
 
     /// The next shard and the result's piece there, which may be empty.
-    pub fn next_piece(&mut self) -> Option<(u64, Piece<'_>)> {
-        let group = self.advance().map(|positions| &self.entries[positions])?;
-        Some((group[0].shard, self.workspace.reduce(group)))
+    pub fn next_piece(&mut self) -> Result<Option<(u64, Piece<'_>)>, DecodeError> {
+        let Some(shard) = self.advance()? else { return Ok(None) };
+        Ok(Some((shard, self.workspace.reduce(shard, &self.deciding)?)))
     }
 
     /// The number of ids in the next shard. The last operation is counted without being stored.
-    pub fn next_count(&mut self) -> Option<u64> {
-        let group = self.advance().map(|positions| &self.entries[positions])?;
-        let (last, earlier) = group.split_last()?;
+    pub fn next_count(&mut self) -> Result<Option<u64>, DecodeError> {
+        let Some(shard) = self.advance()? else { return Ok(None) };
+        let Some((&(op, last), earlier)) = self.deciding.split_last() else { return Ok(Some(0)) };
+        let mut decoded = RoaringBitmap::new();
+        let last = last.read(shard, &mut decoded)?;
         if earlier.is_empty() {
-            return Some(last.piece.count());
+            return Ok(Some(last.count()));
         }
         let mut spare = std::mem::take(&mut self.workspace.spare);
-        let count = count_of(last.op, self.workspace.reduce(earlier), last.piece, &mut spare);
+        let count = count_of(op, self.workspace.reduce(shard, earlier)?, last, &mut spare);
         self.workspace.spare = spare;
-        Some(count)
-    }
-
-    pub fn count(mut self) -> u64 {
-        std::iter::from_fn(|| self.next_count()).sum()
+        Ok(Some(count))
     }
 }
 
@@ -153,13 +167,15 @@ fn count_of(op: Op, a: Piece, b: Piece, scratch: &mut Vec<u8>) -> u64 {
 
 /// How much of `base` each of `days` has, unless it is missing. Each piece of the base meets all
 /// the days while it is in the cache, and is expanded once at most.
-pub fn retained(base: Operand, days: &[Option<Operand>]) -> Vec<Option<u64>> {
+pub fn retained(base: Set, days: &[Option<Operand>]) -> Result<Vec<Option<u64>>, DecodeError> {
     /// Fewer ids are quicker to compare with each day than to expand.
     const FEWEST_EXPANDED: u64 = 256;
 
     let mut counts: Vec<_> = days.iter().map(|day| day.map(|_| 0)).collect();
     let (mut expanded, mut scratch) = (Vec::new(), Vec::new());
-    for (shard, piece) in base.pieces(0) {
+    let (mut base, mut decoded) = (base.cursor(), RoaringBitmap::new());
+    while let Some((shard, piece)) = base.advance()? {
+        let piece = piece.read(shard, &mut decoded)?;
         let gains =
             days.len() > 1 && matches!(piece, Piece::Sparse(ids) if ids.len() >= FEWEST_EXPANDED);
         let as_bits =
@@ -177,49 +193,61 @@ pub fn retained(base: Operand, days: &[Option<Operand>]) -> Vec<Option<u64>> {
             }
         }
     }
-    counts
+    Ok(counts)
 }
 
 impl Workspace {
-    /// The first entry's piece, with the others applied. It stays compressed while they all are.
-    fn reduce<'w>(&'w mut self, group: &[Entry<'w>]) -> Piece<'w> {
-        let (first, mut rest) = (group[0].piece, &group[1..]);
-        if rest.is_empty() {
-            return first;
-        }
-        match first {
-            Piece::Dense(bytes, _) => {
-                let second = convert::to_dense(rest[0].piece, &mut self.spare);
-                dense::combine_into(rest[0].op, bytes, second, &mut self.dense);
-                rest = &rest[1..];
+    /// The first piece, with the others applied. It stays compressed while they all are.
+    fn reduce<'w>(
+        &'w mut self,
+        shard: u64,
+        pieces: &[(Op, Unread<'w>)],
+    ) -> Result<Piece<'w>, DecodeError> {
+        let rest = match *pieces {
+            [] => return Ok(NO_IDS),
+            [(_, only)] => return only.read(shard, &mut self.decoded),
+            [(_, Unread::Ready(Piece::Dense(first, _))), (op, second), ref rest @ ..] => {
+                let second =
+                    convert::to_dense(second.read(shard, &mut self.decoded)?, &mut self.spare);
+                dense::combine_into(op, first, second, &mut self.dense);
+                rest
             }
-            _ => {
-                self.sparse = convert::to_sparse(group[0].shard, first).into_owned();
-                while let Some((&Entry { shard, op, piece, .. }, later)) = rest.split_first()
-                    && !matches!(piece, Piece::Dense(..))
-                {
-                    let ids = &*convert::to_sparse(shard, piece);
-                    match op {
-                        Op::And => self.sparse &= ids,
-                        Op::Or => self.sparse |= ids,
-                        Op::Xor => self.sparse ^= ids,
-                        Op::Diff => self.sparse -= ids,
-                    }
-                    rest = later;
-                }
+            [(_, first), ref rest @ ..] => {
+                let rest = self.reduce_compressed(shard, first, rest)?;
                 if rest.is_empty() {
-                    return Piece::Sparse(&self.sparse);
+                    return Ok(Piece::Sparse(&self.sparse));
                 }
                 convert::expand(&self.sparse, &mut self.dense);
+                rest
             }
+        };
+        for &(op, piece) in rest {
+            let bits = convert::to_dense(piece.read(shard, &mut self.decoded)?, &mut self.spare);
+            dense::combine(op, &mut self.dense, bits);
         }
-        for entry in rest {
-            dense::combine(
-                entry.op,
-                &mut self.dense,
-                convert::to_dense(entry.piece, &mut self.spare),
-            );
+        Ok(Piece::dense(&self.dense))
+    }
+
+    /// Applies pieces up to the first dense one, and returns those that are left.
+    fn reduce_compressed<'p, 'a>(
+        &mut self,
+        shard: u64,
+        first: Unread,
+        mut rest: &'p [(Op, Unread<'a>)],
+    ) -> Result<&'p [(Op, Unread<'a>)], DecodeError> {
+        self.sparse = convert::to_sparse(shard, first.read(shard, &mut self.decoded)?).into_owned();
+        while let Some((&(op, piece), later)) = rest.split_first()
+            && !matches!(piece, Unread::Ready(Piece::Dense(..)))
+        {
+            let ids = &*convert::to_sparse(shard, piece.read(shard, &mut self.decoded)?);
+            match op {
+                Op::And => self.sparse &= ids,
+                Op::Or => self.sparse |= ids,
+                Op::Xor => self.sparse ^= ids,
+                Op::Diff => self.sparse -= ids,
+            }
+            rest = later;
         }
-        Piece::dense(&self.dense)
+        Ok(rest)
     }
 }

@@ -1,21 +1,20 @@
-//! A piece that is kept, in a stored set or in one that came from another node.
+//! A piece that is kept in a stored set.
 
 use super::{Piece, convert};
 use roaring::RoaringBitmap;
-use std::ops::Deref;
 
 #[derive(Debug, Clone)]
-pub enum Held<Bytes = Box<[u8]>> {
-    /// With its count, if that is known.
-    Dense(Bytes, Option<u32>),
+pub enum Held {
+    /// With its count.
+    Dense(Box<[u8]>, u32),
     Sparse(RoaringBitmap),
 }
 
-impl<Bytes: Deref<Target = [u8]>> Held<Bytes> {
+impl Held {
     #[inline]
     pub fn piece(&self) -> Piece<'_> {
         match self {
-            Self::Dense(bytes, count) => Piece::Dense(bytes, *count),
+            Self::Dense(bytes, count) => Piece::Dense(bytes, Some(*count)),
             Self::Sparse(ids) => Piece::Sparse(ids),
         }
     }

@@ -20,7 +20,7 @@ mod tests;
 
 pub use expression::{Expression, Op, retained};
 pub use operand::{Operand, Piece};
-pub use packed::{Packed, pack, packed_bound};
+pub use packed::{Set, pack};
 pub use portable::{Format, FormatError};
 pub use set::Bitmap;
 

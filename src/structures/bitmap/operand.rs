@@ -1,7 +1,7 @@
 //! Reading any set, whatever its form, a piece at a time.
 
 use super::set::has_runs;
-use super::{Bitmap, CONTAINER_BYTES, Packed, SHARD_BITS, SHARD_BYTES, id_in, shard_of};
+use super::{Bitmap, CONTAINER_BYTES, SHARD_BITS, SHARD_BYTES, id_in, shard_of};
 use base::simd;
 use base::stored::Stored;
 use bitvec::prelude::{BitSlice, Msb0};
@@ -76,7 +76,6 @@ impl<'a> Piece<'a> {
 pub enum Operand<'a> {
     String(&'a [u8]),
     Compressed(&'a Bitmap),
-    Packed(&'a Packed<'a>),
 }
 
 impl<'a> Operand<'a> {
@@ -94,9 +93,6 @@ impl<'a> Operand<'a> {
                 Box::new(pieces.map(|ids| (shard_of(ids[0]), Piece::Listed(ids))))
             }
             Self::Compressed(Bitmap::Sharded(shards)) => Box::new(shards.pieces_from(first)),
-            Self::Packed(packed) => {
-                Box::new(packed.pieces().skip_while(move |&(shard, _)| shard < first))
-            }
         }
     }
 
@@ -110,9 +106,6 @@ impl<'a> Operand<'a> {
                 (len > 0).then(|| Piece::Listed(&rest[..len]))
             }
             Self::String(bytes) => bytes.chunks(SHARD_BYTES).nth(shard as usize).map(Piece::dense),
-            Self::Packed(packed) => {
-                packed.pieces().find(|&(found, _)| found == shard).map(|(_, piece)| piece)
-            }
         }
     }
 
@@ -124,7 +117,6 @@ impl<'a> Operand<'a> {
             Self::Compressed(Bitmap::Sharded(shards)) => {
                 shards.piece(shard_of(id)).is_some_and(|piece| piece.contains(id))
             }
-            Self::Packed(_) => self.piece(shard_of(id)).is_some_and(|piece| piece.contains(id)),
         }
     }
 
@@ -172,7 +164,6 @@ impl<'a> Operand<'a> {
             // A listed id may have a shard to itself.
             Self::Compressed(Bitmap::Listed(ids)) => 40 * ids.len(),
             Self::Compressed(bitmap) => bitmap.heap_bytes(),
-            Self::Packed(packed) => packed.bytes(),
         }
     }
 }

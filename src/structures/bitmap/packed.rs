@@ -1,13 +1,13 @@
 //! A set as it travels between nodes. For each shard with ids, in the flat encoding: twice the
 //! shard's number, plus 1 if the piece is dense; then its plain bits, or its portable Roaring.
 
-use super::held::Held;
 use super::{
     CONTAINER_BYTES, Expression, Operand, Piece, SHARD_BYTES, convert, read_sparse,
     require_next_shard,
 };
 use base::simd;
 use base::stored::{DecodeError, Reader, Writer, borrow_bytes, require};
+use roaring::RoaringBitmap;
 
 /// Whether compression, which takes time, would leave a quarter or less.
 fn compresses_well(bits: &[u8]) -> bool {
@@ -18,74 +18,89 @@ fn compresses_well(bits: &[u8]) -> bool {
     })
 }
 
-/// About the most that packing an expression over `operands` and `packed` bytes can take.
-pub fn packed_bound<'a>(operands: impl Iterator<Item = Operand<'a>>, packed: usize) -> usize {
-    let (mut dense, mut sparse) = (packed, 0);
-    for operand in operands {
-        match operand {
-            Operand::Compressed(_) => sparse += operand.bytes(),
-            _ => dense = operand.bytes().max(dense),
-        }
-    }
-    dense + dense / 1024 + sparse + 64
-}
-
 /// Appends the result of `expression` to `out`.
-pub fn pack(mut expression: Expression, out: &mut Vec<u8>) {
-    while let Some((shard, piece)) = expression.next_piece() {
+pub fn pack(mut expression: Expression, out: &mut impl Writer) -> Result<(), DecodeError> {
+    let mut portable = Vec::new();
+    while let Some((shard, piece)) = expression.next_piece()? {
         if let Piece::Dense(bytes, _) = piece
             && !compresses_well(bytes)
         {
             out.unsigned(2 * shard + 1);
             out.bytes(bytes);
-            continue;
-        }
-        let ids = convert::to_sparse(shard, piece);
-        if !ids.is_empty() {
+        } else if piece.count() > 0 {
+            portable.clear();
+            convert::write_portable(shard, piece, &mut portable);
             out.unsigned(2 * shard);
-            out.unsigned(ids.serialized_size() as u64);
-            convert::write_sparse(&ids, out);
+            out.bytes(&portable);
+        }
+    }
+    Ok(())
+}
+
+/// A set that is read once, from its first shard to its last.
+#[derive(Clone, Copy)]
+pub enum Set<'a> {
+    Stored(Operand<'a>),
+    /// What [`pack`] wrote, or so it is claimed.
+    Packed(&'a [u8]),
+}
+
+/// A piece that is decoded only when it is used, so that many can wait in little memory.
+#[derive(Clone, Copy)]
+pub(super) enum Unread<'a> {
+    Ready(Piece<'a>),
+    Portable(&'a [u8]),
+}
+
+pub(super) enum Cursor<'a> {
+    Stored(Box<dyn Iterator<Item = (u64, Piece<'a>)> + 'a>),
+    Packed { unread: &'a [u8], previous: Option<u64> },
+}
+
+impl<'a> Set<'a> {
+    pub(super) fn cursor(self) -> Cursor<'a> {
+        match self {
+            Self::Stored(operand) => Cursor::Stored(operand.pieces(0)),
+            Self::Packed(unread) => Cursor::Packed { unread, previous: None },
         }
     }
 }
 
-/// Packed bytes, read a piece at a time so that the reader can pause. Plain bits stay in place.
-pub struct Packed<'a> {
-    bytes: usize,
-    unread: &'a [u8],
-    pieces: Vec<(u64, Held<&'a [u8]>)>,
+impl<'a> Cursor<'a> {
+    /// The next shard that has a piece.
+    #[inline]
+    pub fn advance(&mut self) -> Result<Option<(u64, Unread<'a>)>, DecodeError> {
+        match self {
+            Self::Stored(pieces) => Ok(pieces.next().map(|(shard, it)| (shard, Unread::Ready(it)))),
+            Self::Packed { unread: [], .. } => Ok(None),
+            Self::Packed { unread, previous } => {
+                let (tag, content) = (unread.unsigned()?, borrow_bytes(unread)?);
+                let shard = tag / 2;
+                require_next_shard(shard, previous.replace(shard))?;
+                if tag % 2 == 0 {
+                    return Ok(Some((shard, Unread::Portable(content))));
+                }
+                require(content.len() <= SHARD_BYTES, "a shard is too long")?;
+                Ok(Some((shard, Unread::Ready(Piece::dense(content)))))
+            }
+        }
+    }
 }
 
-impl<'a> Packed<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes: bytes.len(), unread: bytes, pieces: Vec::new() }
-    }
-
-    /// Reads one more piece. Returns false once all have been read, and the set is whole.
-    pub fn read_piece(&mut self) -> Result<bool, DecodeError> {
-        if self.unread.is_empty() {
-            return Ok(false);
+impl<'a> Unread<'a> {
+    /// If it must be decoded, that goes into `decoded`.
+    #[inline]
+    pub fn read(
+        self,
+        shard: u64,
+        decoded: &'a mut RoaringBitmap,
+    ) -> Result<Piece<'a>, DecodeError> {
+        match self {
+            Self::Ready(piece) => Ok(piece),
+            Self::Portable(portable) => {
+                *decoded = read_sparse(shard, portable)?;
+                Ok(Piece::Sparse(decoded))
+            }
         }
-        let (tag, content) = (self.unread.unsigned()?, borrow_bytes(&mut self.unread)?);
-        let shard = tag / 2;
-        require_next_shard(shard, self.pieces.last().map(|(previous, _)| *previous))?;
-        require(tag % 2 == 0 || content.len() <= SHARD_BYTES, "a shard is too long")?;
-        self.pieces.push((
-            shard,
-            if tag % 2 == 1 {
-                Held::Dense(content, None)
-            } else {
-                Held::Sparse(read_sparse(shard, content)?)
-            },
-        ));
-        Ok(true)
-    }
-
-    pub(super) fn bytes(&self) -> usize {
-        self.bytes
-    }
-
-    pub(super) fn pieces(&self) -> impl Iterator<Item = (u64, Piece<'_>)> {
-        self.pieces.iter().map(|(shard, held)| (*shard, held.piece()))
     }
 }

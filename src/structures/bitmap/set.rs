@@ -120,9 +120,12 @@ impl Bitmap {
         piece: Piece,
         budget: &dyn Budget,
     ) -> Result<u64, OutOfMemory> {
+        if let Piece::Listed([]) = piece {
+            return Ok(0);
+        }
         let before = self.heap_bytes();
         let count = if let Some((bits, count)) = piece.incompressible() {
-            let held = Held::Dense(bits.into(), Some(count as u32));
+            let held = Held::Dense(bits.into(), count as u32);
             self.shards().push(shard, held, memory::allocation_size(bits.len()));
             count
         } else {

@@ -41,7 +41,7 @@ fn compressed(ids: impl IntoIterator<Item = u64>) -> Bitmap {
 
 fn stored(mut expression: Expression) -> Bitmap {
     let mut bitmap = Bitmap::default();
-    while let Some((shard, piece)) = expression.next_piece() {
+    while let Some((shard, piece)) = expression.next_piece().unwrap() {
         bitmap.push(shard, piece, &Unlimited).unwrap();
     }
     bitmap
@@ -49,14 +49,25 @@ fn stored(mut expression: Expression) -> Bitmap {
 
 fn packed(expression: Expression) -> Vec<u8> {
     let mut bytes = Vec::new();
-    pack(expression, &mut bytes);
+    pack(expression, &mut bytes).unwrap();
     bytes
 }
 
-fn unpacked(bytes: &[u8]) -> Result<Packed<'_>, DecodeError> {
-    let mut packed = Packed::new(bytes);
-    while packed.read_piece()? {}
-    Ok(packed)
+fn count(mut expression: Expression) -> u64 {
+    std::iter::from_fn(|| expression.next_count().unwrap()).sum()
+}
+
+fn joining<'a>(op: Op, operands: impl IntoIterator<Item = Operand<'a>>) -> Expression<'a> {
+    Expression::joining(op, operands.into_iter().map(Set::Stored)).unwrap()
+}
+
+fn unpacked(bytes: &[u8]) -> Result<Bitmap, DecodeError> {
+    let (mut expression, mut bitmap) =
+        (Expression::new([(Op::Or, Set::Packed(bytes))])?, Bitmap::default());
+    while let Some((shard, piece)) = expression.next_piece()? {
+        bitmap.push(shard, piece, &Unlimited).unwrap();
+    }
+    Ok(bitmap)
 }
 
 fn reloaded(bitmap: &Bitmap) -> Bitmap {
@@ -68,7 +79,7 @@ fn ids_of(bitmap: &Bitmap) -> Ids {
 }
 
 fn alone(operand: Operand) -> Expression {
-    Expression::new([(Op::Or, operand)])
+    joining(Op::Or, [operand])
 }
 
 #[test]
@@ -93,19 +104,19 @@ fn expressions_over_any_mix_equal_those_over_plain_sets() {
             strings.iter().map(|string| stored(alone(Operand::String(string)))).collect();
         let wires: Vec<_> =
             strings.iter().map(|string| packed(alone(Operand::String(string)))).collect();
-        let received: Vec<_> = wires.iter().map(|wire| unpacked(wire).unwrap()).collect();
-        let forms = |index: usize| {
-            [
-                Operand::String(&strings[index]),
-                Operand::Compressed(&bitmaps[index]),
-                Operand::Packed(&received[index]),
-            ]
-        };
+        let forms =
+            |index: usize| [Operand::String(&strings[index]), Operand::Compressed(&bitmaps[index])];
         let operands: Vec<_> =
-            (0..sets.len()).map(|index| forms(index)[random.usize(..3)]).collect();
-        let expression = || Expression::new(ops.iter().copied().zip(operands.iter().copied()));
+            (0..sets.len()).map(|index| forms(index)[random.usize(..2)]).collect();
+        let any_form = |index: usize| match random.u8(..3) {
+            0 => Set::Packed(&wires[index]),
+            _ => Set::Stored(operands[index]),
+        };
+        let terms: Vec<_> = (0..sets.len()).map(any_form).collect();
+        let expression =
+            || Expression::new(ops.iter().copied().zip(terms.iter().copied())).unwrap();
 
-        assert_eq!(expression().count(), expected.len() as u64, "{ops:?}");
+        assert_eq!(count(expression()), expected.len() as u64, "{ops:?}");
         assert!(
             Operand::Compressed(&stored(expression()))
                 .page(0, usize::MAX)
@@ -114,7 +125,7 @@ fn expressions_over_any_mix_equal_those_over_plain_sets() {
             "{ops:?}"
         );
         assert!(
-            Operand::Packed(&unpacked(&packed(expression())).unwrap())
+            Operand::Compressed(&unpacked(&packed(expression())).unwrap())
                 .page(0, usize::MAX)
                 .into_iter()
                 .eq(expected.iter().copied()),
@@ -122,7 +133,8 @@ fn expressions_over_any_mix_equal_those_over_plain_sets() {
         );
         let days: Vec<_> = operands.iter().copied().map(Some).chain([None]).collect();
         assert!(
-            retained(operands[0], &days)
+            retained(terms[0], &days)
+                .unwrap()
                 .into_iter()
                 .eq(sets.iter().map(|day| Some((&sets[0] & day).len() as u64)).chain([None]))
         );
@@ -145,9 +157,9 @@ fn every_vector_level_gives_the_same_sets() {
     let mut random = fastrand::Rng::with_seed(2);
     let [a, b] = [10_001, 7777]
         .map(|len| std::iter::repeat_with(|| random.u8(..)).take(len).collect::<Vec<_>>());
-    let expression = |op| Expression::joining(op, [Operand::String(&a), Operand::String(&b)]);
+    let expression = |op| joining(op, [Operand::String(&a), Operand::String(&b)]);
     assert_levels_agree(|| {
-        Op::ALL.map(|op| (expression(op).count(), to_flat(&stored(expression(op)))))
+        Op::ALL.map(|op| (count(expression(op)), to_flat(&stored(expression(op)))))
     });
 }
 
@@ -244,9 +256,8 @@ fn plain_bits_and_their_reloaded_copy_stay_alike_through_any_work() {
     runs.remove(&[start]);
     let outcomes = |form: &Bitmap| {
         let operand = Operand::Compressed(form);
-        let results = Op::ALL.map(|op| {
-            to_flat(&stored(Expression::joining(op, [operand, Operand::Compressed(&runs)])))
-        });
+        let results =
+            Op::ALL.map(|op| to_flat(&stored(joining(op, [operand, Operand::Compressed(&runs)]))));
         let exports = [Format::String, Format::Roaring32]
             .map(|format| operand.export(format, &Unlimited).unwrap());
         (to_flat(form), operand.count(), results, exports)
@@ -268,9 +279,9 @@ fn sparse_strings_travel_compressed() {
 fn a_far_id_does_not_make_short_plain_bits_travel_as_a_whole_shard() {
     let (string, far) = ([0b0101_0101; CONTAINER_BYTES], compressed([(1 << SHARD_BITS) - 1]));
     let operands = [Operand::String(&string), Operand::Compressed(&far)];
-    let wire = packed(Expression::joining(Op::Or, operands));
-    assert!(wire.len() <= packed_bound(operands.into_iter(), 0));
-    assert_eq!(Operand::Packed(&unpacked(&wire).unwrap()).count(), 4 * string.len() as u64 + 1);
+    let wire = packed(joining(Op::Or, operands));
+    assert!(wire.len() <= string.len() + 100);
+    assert_eq!(Operand::Compressed(&unpacked(&wire).unwrap()).count(), 4 * string.len() as u64 + 1);
 }
 
 #[test]
@@ -318,7 +329,7 @@ fn a_full_range_stays_small() {
     let mut blob = Vec::new();
     convert::write_sparse(&RoaringBitmap::full(), &mut blob);
     let bitmap = Bitmap::import(Format::Roaring32, &blob, &Unlimited).unwrap();
-    assert_eq!(alone(Operand::Compressed(&bitmap)).count(), 1 << 32);
+    assert_eq!(count(alone(Operand::Compressed(&bitmap))), 1 << 32);
     assert!(to_flat(&bitmap).len() < 2 * blob.len());
     assert_eq!(Operand::Compressed(&bitmap).page(1 << 16, 2), [65_536, 65_537]);
 }
@@ -329,12 +340,9 @@ fn damaged_encodings_are_errors_or_sets() {
     let bitmap = stored(alone(Operand::Compressed(&compressed(ids))));
     let exercise = |operand: Operand| {
         let expression = || {
-            Expression::joining(
-                Op::Xor,
-                [operand, Operand::String(&[0x55; 100]), Operand::Compressed(&bitmap)],
-            )
+            joining(Op::Xor, [operand, Operand::String(&[0x55; 100]), Operand::Compressed(&bitmap)])
         };
-        assert_eq!(expression().count(), alone(Operand::Compressed(&stored(expression()))).count());
+        assert_eq!(count(expression()), Operand::Compressed(&stored(expression())).count());
     };
     for original in [&bitmap, &compressed([0, 200, 1 << 30, u64::MAX])] {
         check_codec(original, |mut bitmap| {
@@ -358,7 +366,7 @@ fn damaged_encodings_are_errors_or_sets() {
             damaged[position] = random.u8(..);
             damaged
         });
-        unpacked(&wire).iter().for_each(|packed| exercise(Operand::Packed(packed)));
+        unpacked(&wire).iter().for_each(|bitmap| exercise(Operand::Compressed(bitmap)));
         Bitmap::import(Format::Roaring64, &blob, &Unlimited)
             .iter()
             .for_each(|bitmap| exercise(Operand::Compressed(bitmap)));

@@ -86,7 +86,7 @@ impl Survey {
         }
     }
 
-    pub fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut impl Writer) {
         let used = || (0..).zip(&self.slots).filter(|(_, load)| load.keys > 0);
         out.unsigned(used().count() as u64);
         used()

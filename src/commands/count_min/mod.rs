@@ -1,15 +1,14 @@
 //! `CMS.*`: count-min sketches, as a drop-in for RedisBloom's.
 
+mod merge;
+
+pub use merge::Sketches;
+
 use crate::structures::count_min::{self, MergeError, Sketch};
 use crate::structures::grid::{GridError, MAX_DEPTH};
 use base::batch::Short;
-use host::{
-    Access, Arg, Args, Call, Command, DistinctKeys, Error, Family, Keys, Native, Refusal, Result,
-    TypeOf,
-};
-use std::collections::BTreeMap;
+use host::{Access, Arg, Call, Command, Error, Family, Keys, Native, Refusal, Result, TypeOf};
 use std::ffi::CStr;
-use std::iter;
 
 static SKETCH: TypeOf<Sketch> = TypeOf::new(c"CMSk-TYPE", "count_min");
 
@@ -99,10 +98,10 @@ pub static FAMILY: Family = Family {
             arity: -4,
             flags: c"write deny-oom",
             categories: "write",
-            keys: &[Keys::one(1, Access::Update), Keys::counted(3, Access::Read)],
+            keys: &[Keys::one(1, Access::Update).in_any_slots(), Keys::counted(3, Access::Read)],
             syntax: "destination:key numkeys:int source:key... [WEIGHTS weight:int...]",
             summary: "Replaces a sketch's counts with the weighted sum of sketches of its size.",
-            handler: merge,
+            handler: merge::merge,
         },
         Command {
             name: c"CMS.INFO",
@@ -196,53 +195,6 @@ fn query(call: &mut Call) -> Result {
     let sketch = key.get::<Sketch>()?.ok_or(CmsError::NotFound)?;
     call.reply.array(call.args.len());
     sketch.estimate(call.args.bytes(), |count| call.reply.count(count));
-    Ok(())
-}
-
-/// Reads `numkeys source ... [WEIGHTS weight ...]`. A source named twice has the sum of its weights.
-fn weighted_sources<'a>(args: &mut Args<'a>) -> Result<BTreeMap<&'a [u8], (Arg<'a>, i128)>> {
-    let count = args.required()?.int().ok_or(CmsError::Invalid("numkeys"))?;
-    let count =
-        usize::try_from(count).ok().filter(|&count| count > 0).ok_or(CmsError::NoSources)?;
-    let mut weights = args.clone();
-    let well_formed = weights.nth(count - 1).is_some()
-        && (weights.len() == 0 || (weights.accept("WEIGHTS") && weights.len() == count));
-    if !well_formed {
-        let weighted = args.any(|word| word.is("WEIGHTS"));
-        return Err(CmsError::WrongNumber(if weighted { "keys/weights" } else { "keys" }).into());
-    }
-    let mut sources = BTreeMap::new();
-    for name in args.take(count) {
-        let weight = weights.next().map_or(Some(1), Arg::int);
-        sources.entry(name.bytes()).or_insert((name, 0)).1 +=
-            i128::from(weight.ok_or(CmsError::Invalid("weight value"))?);
-    }
-    Ok(sources)
-}
-
-/// `CMS.MERGE destination numkeys source [source ...] [WEIGHTS weight [weight ...]]`
-fn merge(call: &mut Call) -> Result {
-    let destination = call.args.required()?;
-    let mut sources = weighted_sources(&mut call.args)?;
-    if sources.len() > MAX_SOURCES && !call.server.is_replaying() {
-        return Err(CmsError::TooManySources.into());
-    }
-    let own_weight = sources.remove(destination.bytes()).map_or(0, |(_, weight)| weight);
-
-    // With all the keys open together the sum is made in place, and takes no memory.
-    let names = iter::once(destination).chain(sources.values().map(|(name, _)| *name));
-    let mut source_keys = call.db.write_all(&DistinctKeys::new(names)?);
-    let mut key = source_keys.remove(0);
-    let sketch = key.get_mut::<Sketch>()?.ok_or(CmsError::NotFound)?;
-    let terms = source_keys.iter().zip(sources.values()).map(|(source, (_, weight))| {
-        Ok((source.get::<Sketch>()?.ok_or(CmsError::NotFound)?, *weight))
-    });
-    let changed = sketch.merge(own_weight, &terms.collect::<Result<Vec<_>>>()?)?;
-    drop(source_keys);
-    if changed {
-        key.commit_verbatim(c"cms.merge");
-    }
-    call.reply.ok();
     Ok(())
 }
 

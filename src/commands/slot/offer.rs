@@ -6,11 +6,9 @@
 
 use super::SlotError;
 use super::cursor::Cursor;
-use crate::cluster::{self, Primary, Topology};
+use crate::cluster::{self, Message, Primary, Topology};
 use base::stored::borrow_bytes;
-use bytes::Bytes;
-use futures_channel::oneshot;
-use host::{Result, bus, task, timer};
+use host::{Result, bus, task};
 use std::time::{Duration, Instant};
 
 const BETWEEN_ROUNDS: Duration = Duration::from_millis(50);
@@ -19,21 +17,21 @@ const BETWEEN_ROUNDS: Duration = Duration::from_millis(50);
 /// `ask` sends a node a cursor; a response starts with the next one.
 pub async fn take(
     cursor: &Cursor,
-    ask: impl AsyncFn(&Primary, &[u8]) -> Result<Bytes>,
-) -> Result<(Bytes, Topology)> {
+    ask: impl AsyncFn(&Primary, &[u8]) -> Result<Message>,
+) -> Result<(Message, Topology)> {
     let deadline = Instant::now() + Duration::from_millis(cluster::TIMEOUT_MS.integer());
     loop {
-        let topology = task::with_server(|background| cluster::topology(&background.server))?;
+        let topology = task::with_server(|it| cluster::topology(&mut it.db, &it.server))?;
         match offer(cursor.clone(), &topology, &ask).await? {
             Offer::Taken(response) => return Ok((response, topology)),
             Offer::Declined(error) if Instant::now() >= deadline => return Err(error.into()),
-            Offer::Declined(_) => sleep(BETWEEN_ROUNDS).await,
+            Offer::Declined(_) => task::sleep(BETWEEN_ROUNDS).await,
         }
     }
 }
 
 enum Offer {
-    Taken(Bytes),
+    Taken(Message),
     Declined(SlotError),
 }
 
@@ -41,7 +39,7 @@ enum Offer {
 async fn offer(
     mut cursor: Cursor,
     topology: &Topology,
-    ask: &impl AsyncFn(&Primary, &[u8]) -> Result<Bytes>,
+    ask: &impl AsyncFn(&Primary, &[u8]) -> Result<Message>,
 ) -> Result<Offer> {
     let (me, mut declined) = (bus::my_id(), Vec::new());
     let mut primary = cursor.turn(topology, &me, &declined)?;
@@ -63,10 +61,4 @@ async fn offer(
             Err(_) => return Ok(Offer::Declined(error)),
         }
     }
-}
-
-async fn sleep(duration: Duration) {
-    let (sender, receiver) = oneshot::channel();
-    timer::after(duration, move |_| _ = sender.send(()));
-    _ = receiver.await;
 }

@@ -1,0 +1,106 @@
+//! `BF.MERGE`.
+
+use super::error::BfError;
+use super::value;
+use crate::cluster::Buffer;
+use crate::job::{self, Batch, Combiner, Destination, Input, Job, Lifetime, Operands, Target};
+use crate::structures::bloom::{BlockedFilter, ClassicFilter, Filter, Layout};
+use base::batch::Short;
+use base::memory::{Budget, Unlimited};
+use base::stored::{Reader, Stored, Writer};
+use host::{Call, Reply, Result};
+use std::borrow::Cow;
+
+/// A part is the union of its inputs: its layout, and then the filter as it is stored.
+pub struct Filters;
+
+impl Combiner for Filters {
+    const SERVICE: u64 = 6;
+
+    fn combine(batch: &mut Batch, out: &mut Buffer) -> Result {
+        if let [Input::Key { key, .. }] = batch.inputs {
+            if let Some(filter) = key.holding() {
+                return write::<BlockedFilter>(Layout::Blocked, filter, out);
+            } else if let Some(filter) = key.holding() {
+                return write::<ClassicFilter>(Layout::Classic, filter, out);
+            }
+        }
+        // The earlier part is decoded, and the union is made, before anything is written.
+        batch.reserve(2 * batch.largest_input())?;
+        let filters = sources(batch.inputs.iter().copied(), &Unlimited)?;
+        let union = unite(&filters[0], &filters[1..], &Unlimited)?;
+        match union.layout() {
+            Layout::Blocked => write(Layout::Blocked, &BlockedFilter(union), out),
+            Layout::Classic => write(Layout::Classic, &ClassicFilter(union), out),
+        }
+    }
+}
+
+fn write<T: Stored>(layout: Layout, filter: &T, out: &mut Buffer) -> Result {
+    out.unsigned(layout as u64);
+    job::write_stored(filter, out);
+    Ok(())
+}
+
+fn source<'a>(input: Input<'a>, budget: &dyn Budget) -> Result<Cow<'a, Filter>> {
+    match input {
+        Input::Key { key, name } => {
+            let missing = || BfError::SourceNotFound(name.printable());
+            Ok(Cow::Borrowed(value::filter(key)?.ok_or_else(missing)?))
+        }
+        Input::Part(mut part) => Ok(Cow::Owned(if part.unsigned()? == Layout::Blocked as u64 {
+            job::read_stored::<BlockedFilter>(part, budget)?.0
+        } else {
+            job::read_stored::<ClassicFilter>(part, budget)?.0
+        })),
+    }
+}
+
+fn sources<'a>(
+    inputs: impl Iterator<Item = Input<'a>>,
+    budget: &dyn Budget,
+) -> Result<Vec<Cow<'a, Filter>>> {
+    inputs.map(|input| source(input, budget)).collect()
+}
+
+fn unite(first: &Filter, others: &[Cow<Filter>], budget: &dyn Budget) -> Result<Filter> {
+    Ok(first.union(&others.iter().map(Cow::as_ref).collect::<Short<_>>(), budget)?)
+}
+
+struct Merge;
+
+impl Job for Merge {
+    type Combiner = Filters;
+    type Answer = ();
+
+    async fn finish(&self, operands: &Operands<'_>, destination: &mut Destination<'_>) -> Result {
+        destination.change(|target| merge_into(target, operands)).await
+    }
+
+    fn reply((): (), reply: &mut Reply) {
+        reply.ok();
+    }
+}
+
+fn merge_into(target: &mut Target, operands: &Operands) -> Result {
+    let budget = target.budget();
+    let sources =
+        sources(operands.parts(Some(target.input())).map(|operand| operand.input), budget)?;
+    let union = match value::filter(target.key())? {
+        Some(old) => Some(unite(old, &sources, budget)?).filter(|union| union != old),
+        None => Some(unite(&sources[0], &sources[1..], budget)?),
+    };
+    drop(sources);
+    match union.map(|union| (union.layout(), union)) {
+        Some((Layout::Blocked, union)) => target.replace(BlockedFilter(union), Lifetime::Kept),
+        Some((Layout::Classic, union)) => target.replace(ClassicFilter(union), Lifetime::Kept),
+        None => Ok(()),
+    }
+}
+
+/// `BF.MERGE destination source [source ...]`
+pub fn merge(call: &mut Call) -> Result {
+    let destination = call.args.required()?;
+    call.args.limit_keys(1)?;
+    job::write(call, Merge, destination, call.args.clone(), c"bf.merge")
+}

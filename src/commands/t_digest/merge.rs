@@ -1,0 +1,102 @@
+//! `TDIGEST.MERGE`.
+
+use super::change::compression;
+use super::error::TDigestError;
+use super::parse::positive;
+use crate::cluster::Buffer;
+use crate::job::{
+    self, Batch, Combiner, Destination, Input, Job, Lifetime, Operands, Role, Target,
+};
+use crate::structures::t_digest::Digest;
+use base::batch::Short;
+use base::memory::{Budget, Unlimited};
+use host::{Args, Call, Error, Reply, Result, Server};
+use std::borrow::Cow;
+
+/// A part is one digest, as it is stored: a union of unions would be less accurate.
+pub struct Digests;
+
+impl Combiner for Digests {
+    const SERVICE: u64 = 8;
+
+    fn combine(batch: &mut Batch, out: &mut Buffer) -> Result {
+        job::write_stored(&*source(batch.inputs[0], &Unlimited)?, out);
+        Ok(())
+    }
+}
+
+#[inline]
+fn source<'a>(input: Input<'a>, budget: &dyn Budget) -> Result<Cow<'a, Digest>> {
+    Ok(input.stored(budget)?.ok_or(TDigestError::NotFound)?)
+}
+
+#[derive(Default)]
+struct Merge {
+    compression: Option<u64>,
+    overrides: bool,
+}
+
+impl Job for Merge {
+    type Combiner = Digests;
+    type Answer = ();
+
+    fn roles(&self) -> impl Iterator<Item = Role> {
+        std::iter::repeat(Role::Alone)
+    }
+
+    async fn finish(&self, operands: &Operands<'_>, destination: &mut Destination<'_>) -> Result {
+        destination.change(|target| self.merge_into(target, operands)).await
+    }
+
+    fn reply((): (), reply: &mut Reply) {
+        reply.ok();
+    }
+}
+
+impl Merge {
+    fn parse(mut options: Args, server: &Server) -> Result<Self> {
+        let mut merge = Self::default();
+        while let Some(word) = options.next() {
+            if word.is("OVERRIDE") {
+                merge.overrides = true;
+            } else if word.is("COMPRESSION") && merge.compression.is_none() {
+                let chosen = compression(options.required()?, "allocation of destination digest")?;
+                merge.compression = Some(chosen);
+            } else if !server.is_replaying() {
+                // RedisBloom skips other words, and what it accepted must pass here.
+                return Err(TDigestError::BadKeyword.into());
+            }
+        }
+        Ok(merge)
+    }
+
+    fn merge_into(&self, target: &mut Target, operands: &Operands) -> Result {
+        let old = target.key().get::<Digest>()?;
+        let kept = old.filter(|_| !self.overrides);
+        let mut sources = Short::<_, 4>::new();
+        for operand in operands.each(Some(target.input())) {
+            sources.push(source(operand.input, target.budget())?);
+        }
+        let parts: Short<_> = kept.into_iter().chain(sources.iter().map(Cow::as_ref)).collect();
+        let largest = parts.iter().map(|part| part.compression()).fold(1, u64::max);
+        let compression = self.compression.or(kept.map(Digest::compression)).unwrap_or(largest);
+        let union = Digest::union(&parts, compression, target.budget())?;
+        // As in RedisBloom, the destination loses its lifetime.
+        if old == Some(&union) && target.key().expiry().is_none() {
+            return Ok(());
+        }
+        drop(parts);
+        drop(sources);
+        target.replace(union, Lifetime::Cleared)
+    }
+}
+
+/// `TDIGEST.MERGE destination numkeys source [source ...] [COMPRESSION compression] [OVERRIDE]`
+pub fn merge(call: &mut Call) -> Result {
+    let destination = call.args.required()?;
+    let count = positive(call.args.required()?, "numkeys")? as usize;
+    let sources = call.args.clone().take(count);
+    call.args.nth(count - 1).ok_or(Error::Arity)?;
+    let merge = Merge::parse(call.args.clone(), &call.server)?;
+    job::write(call, merge, destination, sources, c"tdigest.merge")
+}

@@ -1,0 +1,124 @@
+//! A job's operands as its finish sees them: open keys, or the parts that their owners made.
+
+use crate::cluster::{Buffer, ClusterError};
+use base::memory::Budget;
+use base::stored::{self, Reader, Stored, Writer};
+use host::{Arg, Db, Error, Key, Native, Printable, Result};
+use std::borrow::Cow;
+
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    Key {
+        key: &'a Key<'a>,
+        name: Arg<'a>,
+    },
+    /// What a [`super::Combiner`] wrote. It may have come over the bus, and is not to be trusted.
+    Part(&'a [u8]),
+}
+
+impl<'a> Input<'a> {
+    /// The key's value, or the one that [`write_stored`] put in the part. `None` for a missing key.
+    #[inline]
+    pub fn stored<T: Native>(self, budget: &dyn Budget) -> Result<Option<Cow<'a, T>>> {
+        match self {
+            Self::Key { key, .. } => Ok(key.get()?.map(Cow::Borrowed)),
+            Self::Part(part) => Ok(Some(Cow::Owned(read_stored(part, budget)?))),
+        }
+    }
+
+    /// Says which key an error was found in.
+    pub fn blame(self, error: impl Into<Error>) -> Error {
+        match self {
+            Self::Key { name, .. } => error.into().in_key(name.bytes()),
+            Self::Part(_) => error.into(),
+        }
+    }
+}
+
+pub fn write_stored<T: Stored>(value: &T, out: &mut Buffer) {
+    out.unsigned(T::VERSION.into());
+    value.encode(out);
+}
+
+pub fn read_stored<T: Stored>(mut part: &[u8], budget: &dyn Budget) -> Result<T> {
+    budget.admit(0, part.len())?;
+    let version = part.unsigned()?;
+    Ok(stored::from_flat(part, version)?)
+}
+
+/// What stands for one name.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub input: Input<'a>,
+    pub rank: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Operand<'a> {
+    /// Where the command names it, from 0.
+    pub position: usize,
+    /// The same for operands of the same name, and below [`Operands::names`].
+    pub name: usize,
+    pub input: Input<'a>,
+    /// How many operands before it went into the same part.
+    pub rank: usize,
+}
+
+pub struct Operands<'a> {
+    mentions: &'a [usize],
+    /// For each name. The destination has none: it is read when it is written.
+    sources: &'a [Option<Source<'a>>],
+}
+
+impl<'a> Operands<'a> {
+    pub(super) fn new(mentions: &'a [usize], sources: &'a [Option<Source<'a>>]) -> Self {
+        Self { mentions, sources }
+    }
+
+    pub fn names(&self) -> usize {
+        self.sources.len()
+    }
+
+    /// Every operand in order. Where the destination is one, `destination` stands for it, or else it
+    /// is left out.
+    #[inline]
+    pub fn each<'d>(
+        &self,
+        destination: Option<Input<'d>>,
+    ) -> impl DoubleEndedIterator<Item = Operand<'d>>
+    where
+        'a: 'd,
+    {
+        let destination = destination.map(|input| Source { input, rank: 0 });
+        self.mentions.iter().enumerate().filter_map(move |(position, &name)| {
+            let Source { input, rank } = self.sources[name].or(destination)?;
+            Some(Operand { position, name, input, rank })
+        })
+    }
+
+    /// The same, but a part stands once, in the place of its first operand.
+    #[inline]
+    pub fn parts<'d>(
+        &self,
+        destination: Option<Input<'d>>,
+    ) -> impl DoubleEndedIterator<Item = Operand<'d>>
+    where
+        'a: 'd,
+    {
+        self.each(destination).filter(|operand| operand.rank == 0)
+    }
+
+    /// Where the destination is named as an operand.
+    #[inline]
+    pub fn positions_of_destination(&self) -> impl Iterator<Item = usize> {
+        (0..self.mentions.len()).filter(|&position| self.sources[self.mentions[position]].is_none())
+    }
+}
+
+/// Opening a key ignores who owns its slot: one that has moved looks empty, and a write to it is
+/// acknowledged and lost. So keys are first put to `EXISTS`, which the server does route. They must
+/// share a slot.
+pub(super) fn require_served(db: &mut Db, names: &[&[u8]]) -> Result {
+    let is_served = db.query(c"EXISTS", names).is_some_and(|answer| answer.integer().is_some());
+    if is_served { Ok(()) } else { Err(ClusterError::NotServed(Printable::new(names[0])).into()) }
+}
