@@ -19,7 +19,7 @@ use base::memory::Defragmenter;
 use std::cmp::Ordering;
 
 /// An index of up to this many members is taken to be in the CPU's caches.
-const MOST_CACHED: usize = if cfg!(test) { 100 } else { 100_000 };
+pub(super) const MOST_CACHED: usize = 100_000;
 
 #[derive(Default)]
 pub struct Indexed {

@@ -14,8 +14,8 @@ use std::mem;
 
 pub type Id = u32;
 
-/// Large enough that the list of pages is quick to move. Tests get many pages from few members.
-const PAGE: usize = if cfg!(test) { 256 } else { 4096 };
+/// Large enough that the list of pages is quick to move.
+const PAGE: usize = 4096;
 const CELL_BYTES: usize = 7;
 const HEAD_BYTES: usize = CELL_BYTES + 1;
 const MAX_INLINE_BYTES: usize = 48;

@@ -11,16 +11,14 @@ use std::hint::select_unpredictable;
 use std::{iter, mem};
 
 /// The table grows above this many entries for each bucket, and shrinks below a quarter of it.
-const LOAD: usize = if cfg!(test) { 8 } else { 16 };
+const LOAD: usize = 16;
 
 /// Buckets are kept in pages, so that growth never moves them all.
-const PAGE: usize = if cfg!(test) { 16 } else { 4096 };
+const PAGE: usize = 4096;
 
 #[inline]
 pub fn hash(name: &[u8]) -> u32 {
-    let hash = xxhash_rust::xxh3::xxh3_64(name) as u32;
-    // In tests, collisions are the rule, and a quarter of all names share a bucket.
-    if cfg!(test) { (hash & 0x7f00_0001) >> (24 * u32::from(hash & 6 == 0)) } else { hash }
+    xxhash_rust::xxh3::xxh3_64(name) as u32
 }
 
 #[derive(Default)]

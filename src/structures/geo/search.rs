@@ -14,8 +14,8 @@ use base::batch::{self, BATCH};
 use std::collections::BinaryHeap;
 
 /// So few entries are quicker to test than to divide; or more, if their cells alone rule most out.
-const FEW: usize = if cfg!(test) { 4 } else { 24 };
-const FEW_IF_SNUG: usize = if cfg!(test) { 8 } else { BATCH };
+const FEW: usize = 24;
+const FEW_IF_SNUG: usize = BATCH;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Order {

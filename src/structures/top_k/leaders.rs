@@ -21,7 +21,7 @@ const COUNT: usize = 4;
 const CLOCK: usize = 5;
 
 /// A list up to this length is quicker to search whole than to keep a hash table of.
-const LONGEST_SEARCHED: usize = if cfg!(test) { 40 } else { 1024 };
+pub(super) const LONGEST_SEARCHED: usize = 1024;
 
 type Item = Box<[u8]>;
 

@@ -1,3 +1,4 @@
+use super::leaders::LONGEST_SEARCHED;
 use super::*;
 use crate::structures::grid::skewed_stream;
 use base::memory::Unlimited;
@@ -54,19 +55,28 @@ fn batching_reloading_and_the_cpu_leave_no_trace() {
 
 #[test]
 fn a_long_list_finds_what_it_holds_and_nothing_else() {
-    let (stream, _) = skewed_stream(30_000, 2000, 4);
-    let mut sketch = empty([300, 200, 3]);
-    for part in stream.chunks(3000) {
+    // The longest that is searched, and the shortest that has a hash table.
+    find_in_list_of(LONGEST_SEARCHED);
+    find_in_list_of(LONGEST_SEARCHED + 1);
+}
+
+fn find_in_list_of(k: usize) {
+    const KINDS: usize = 8000;
+    let (stream, _) = skewed_stream(120_000, KINDS, 4);
+    let mut sketch = empty([k as u32, 800, 3]);
+    for part in stream.chunks(12_000) {
         feed(&mut sketch, part, 100);
         let reloaded: TopK = from_flat(&to_flat(&sketch), 0).unwrap();
-        for item in (0..2000).map(|kind| kind.to_string().into_bytes()) {
-            let copies = sketch.list().iter().filter(|(listed, _)| *listed == item).count();
+        let list = sketch.list();
+        for item in (0..KINDS).map(|kind| kind.to_string().into_bytes()) {
+            let copies = list.iter().filter(|(listed, _)| *listed == item).count();
             assert_eq!(
                 [&sketch, &reloaded].map(|sketch| usize::from(sketch.is_listed(&item))),
                 [copies; 2]
             );
         }
     }
+    assert_eq!(sketch.list().len(), k, "the list never filled, so nothing was expelled");
 }
 
 #[test]

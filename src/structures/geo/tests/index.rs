@@ -1,5 +1,6 @@
+use super::super::indexed::MOST_CACHED;
 use super::super::record::{self, Record};
-use super::super::{Indexed, Order, Outcome, Query, Shape, names};
+use super::super::{Indexed, Order, Outcome, Query, Shape};
 use super::*;
 use crate::structures::geo::most_bytes_for;
 use base::memory::{Defragmenter, allocation_size, footprint};
@@ -40,7 +41,13 @@ fn assert_matches(index: &mut Index, model: &Model, now: u64) {
     }
     for index in [&mut index.clone(), index] {
         let mut scales = Scales(0);
-        index.defragment(&mut scales);
+        match index {
+            // The defragmenter is offered nothing of a large index.
+            Index::Indexed(indexed) if indexed.heap_bytes() > 1 << 20 => {
+                scales.relocate_box(indexed).defragment(&mut scales);
+            }
+            _ => index.defragment(&mut scales),
+        }
         assert_eq!(index.heap_bytes(), scales.0);
     }
 }
@@ -51,7 +58,41 @@ fn it_grows_and_shrinks_as_a_map_does() {
     churn(16, 25, name);
     churn(30, 25, name);
     churn(6, 25, |number| vec![b'x'; 124 + number]);
-    churn(4000, 2500, name);
+    // Back and forth over the end of the first page of members.
+    churn(12_000, 2500, name);
+}
+
+#[test]
+fn names_whose_hashes_collide_are_told_apart() {
+    churn(16, 25, colliding_name);
+    churn(30, 25, colliding_name);
+    churn(4000, 2500, colliding_name);
+}
+
+/// Large enough for prefetching, trees of three levels, and a second page of buckets.
+#[test]
+fn a_large_index_grows_moves_and_shrinks_in_batches() {
+    let (mut random, mut index, mut model) = (Rng::with_seed(5), Index::default(), Model::new());
+    let mut names: Vec<_> = (0..MOST_CACHED + 20_000).map(name).collect();
+    // Each stage places that many of the names, and removes the others.
+    for (stage, kept) in [names.len(), 110_000, 30_000, 10_000, 70_000, 500].into_iter().enumerate()
+    {
+        random.shuffle(&mut names);
+        let mut records = Vec::new();
+        for (position, name) in names.iter().enumerate() {
+            let placement = (position < kept).then(|| awkward_placement(&mut random));
+            match placement {
+                Some(placement) => model.insert(name.clone(), placement),
+                None => model.remove(name),
+            };
+            records.push(Record { name, placement });
+        }
+        index.for_each_prefetched(&records, Index::apply);
+        if stage == 1 {
+            index = from_flat(&to_flat(&index), 2).unwrap();
+        }
+        assert_matches(&mut index, &model, 500);
+    }
 }
 
 fn churn(members: usize, check_every: u64, name: fn(usize) -> Vec<u8>) {
@@ -97,7 +138,10 @@ fn churn(members: usize, check_every: u64, name: fn(usize) -> Vec<u8>) {
 #[test]
 fn a_scan_returns_each_lasting_member_once_through_churn_and_reloads() {
     let mut random = Rng::with_seed(2);
-    let mut index = awkward_index(&mut random, 1000);
+    let (mut index, name) = (Index::default(), colliding_name);
+    for number in 0..1000 {
+        index.add(&name(number), awkward_placement(&mut random), Condition::Always, 0);
+    }
     let (mut cursor, mut seen, mut pages) = (0, BTreeSet::new(), 0);
     while cursor != 0 || pages == 0 {
         let (next, page) = index.scan(cursor, 7, 0);
@@ -131,7 +175,7 @@ fn damaged_encodings_are_refused_or_harmless() {
         assert_eq!(index.search(&query, 500).len(), index.len(500));
         index.reclaim(99, NEVER - 1);
     };
-    for len in [5, 60] {
+    for len in [5, 130] {
         check_codec(&awkward_index(&mut Rng::with_seed(4), len), exercise);
     }
 }

@@ -5,8 +5,9 @@ mod notation;
 mod search;
 
 use super::record::{NEVER, Placement};
-use super::{Cell, Condition, Index, Position};
+use super::{Cell, Condition, Index, Position, names};
 use fastrand::Rng;
+use std::sync::LazyLock;
 
 fn at(lon: f64, lat: f64) -> Position {
     Position::new(lon, lat).unwrap()
@@ -47,6 +48,26 @@ fn awkward_placement(random: &mut Rng) -> Placement {
 /// From empty to past what a member holds inline.
 fn name(number: usize) -> Vec<u8> {
     number.to_string().repeat(number % 15 + number.min(1)).into()
+}
+
+/// The first 200 are pairs with equal hashes. Of the rest, up to 4,000, every other one has a hash
+/// that starts with nine zeros, which makes one bucket a tree of many leaves.
+fn colliding_name(number: usize) -> Vec<u8> {
+    static NAMES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+        let spell = |&(_, number): &(u32, u32)| format!("n{number}").into_bytes();
+        let mut hashes: Vec<_> =
+            (0..1_200_000).map(|number| (names::hash(&spell(&(0, number))), number)).collect();
+        hashes.sort_unstable();
+        let (crowd, rest) = hashes.split_at(hashes.partition_point(|&(hash, _)| hash < 1 << 23));
+        let pairs = rest.chunk_by(|a, b| a.0 == b.0).filter(|equals| equals.len() == 2);
+        let mut chosen: Vec<_> = pairs.flatten().take(200).map(spell).collect();
+        assert_eq!(chosen.len(), 200);
+        for (number, crowded) in crowd[..1900].iter().enumerate() {
+            chosen.extend([spell(crowded), name(number)]);
+        }
+        chosen
+    });
+    NAMES[number].clone()
 }
 
 fn awkward_index(random: &mut Rng, len: usize) -> Index {

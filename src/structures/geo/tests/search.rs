@@ -87,14 +87,22 @@ fn brute_force<'a>(index: &'a Index, query: &Query, oracle: Oracle, now: u64) ->
 #[test]
 fn searches_equal_brute_force() {
     let mut random = Rng::with_seed(7);
-    for (len, is_reloaded) in
-        [(1, false), (16, false), (16, true), (30, true), (3000, false), (3000, true)]
-    {
+    // The largest have trees of three levels, and cells whose members fill several leaves.
+    for (len, is_reloaded, rounds) in [
+        (1, false, 1200),
+        (16, false, 1200),
+        (16, true, 1200),
+        (30, true, 1200),
+        (3000, false, 1200),
+        (3000, true, 1200),
+        (20_000, false, 240),
+        (20_000, true, 240),
+    ] {
         let grown = awkward_index(&mut random, len);
         let index = if is_reloaded { from_flat(&to_flat(&grown), 2).unwrap() } else { grown };
         for (kind, make) in [circle, stock_box, tangle, ring, globe].into_iter().enumerate() {
             let mut answered = 0;
-            for round in 0..1200 {
+            for round in 0..rounds {
                 let origin = awkward_position(&mut random);
                 let origin = if random.bool() { origin } else { Cell::containing(origin).centre() };
                 let (shape, oracle) = make(&mut random, origin);
@@ -108,7 +116,10 @@ fn searches_equal_brute_force() {
                 assert!(found == expected, "{len} members, shape {kind}, round {round}");
                 answered += usize::from(!found.is_empty());
             }
-            assert!(len < 3000 || answered > 500, "shape {kind} found something {answered} times");
+            assert!(
+                len < 3000 || answered > rounds * 5 / 12,
+                "shape {kind} found something {answered} times"
+            );
         }
     }
 }
@@ -133,6 +144,29 @@ fn searches_pass_over_the_expired_but_miss_no_member_that_was_renewed() {
             index = if now % 1000 == 0 { index.clone() } else { index };
             let found: Vec<_> = index.search(&query, now).map(|hit| hit.name).collect();
             assert!(found == brute_force(&index, &query, oracle, now), "at {now}");
+        }
+    }
+}
+
+#[test]
+fn searches_pass_over_whole_branches_that_have_expired_until_a_member_is_renewed() {
+    let (mut random, mut grown) = (Rng::with_seed(11), Index::default());
+    for number in 0..60_000 {
+        let position = awkward_position(&mut random);
+        let deadline = if position.lon < -170.0 && position.lat > 0.0 { NEVER } else { 100 };
+        let placement = Placement { cell: Cell::containing(position), deadline };
+        grown.add(&name(number), placement, Condition::Always, 0);
+    }
+    for mut index in [from_flat(&to_flat(&grown), 2).unwrap(), grown] {
+        for round in 0..20 {
+            let origin = awkward_position(&mut random);
+            let (shape, oracle) = globe(&mut random, origin);
+            let (order, count) = (Some(Order::NearestFirst), [10, usize::MAX][round % 2]);
+            let query = Query { origin, shape, order, count, any: false };
+            let found: Vec<_> = index.search(&query, 500).map(|hit| hit.name).collect();
+            assert!(found == brute_force(&index, &query, oracle, 500), "round {round}");
+            let renewed = Placement { cell: Cell::containing(origin), deadline: 1000 };
+            index.add(&name(round), renewed, Condition::Always, 500);
         }
     }
 }

@@ -6,6 +6,8 @@
 mod node;
 mod seek;
 mod span;
+#[cfg(test)]
+mod tests;
 
 pub use span::Span;
 
@@ -19,8 +21,8 @@ use seek::{child_for, count_while, place_after, prefetch_all};
 use std::cmp::Ordering;
 use std::{iter, mem};
 
-/// The most entries in a leaf, or children in a branch. Tests get deep trees from few members.
-const MAX_WIDTH: usize = if cfg!(test) { 16 } else { 128 };
+/// The most entries in a leaf, or children in a branch.
+const MAX_WIDTH: usize = 128;
 const MIN_WIDTH: usize = MAX_WIDTH / 4;
 
 /// The most keys that are prefetched together.
