@@ -5,6 +5,7 @@ mod bus;
 mod corruption;
 mod formats;
 mod grammar;
+mod history;
 mod ingredients;
 mod operations;
 mod pressure;

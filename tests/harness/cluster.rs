@@ -179,10 +179,10 @@ impl Cluster {
         if !keys.is_empty() {
             let mut args: Vec<&[u8]> = vec![b"", b"0", b"60000", b"KEYS"];
             args.extend(keys.split(' ').map(str::as_bytes));
-            assert_eq!(
-                client.run_with(&format!("MIGRATE 127.0.0.1 {}", self.nodes[to].port), &args),
-                "OK"
-            );
+            let reply =
+                client.run_with(&format!("MIGRATE 127.0.0.1 {}", self.nodes[to].port), &args);
+            // They may all have expired or been deleted since they were listed.
+            assert!(reply == "OK" || reply == "NOKEY", "MIGRATE gave {reply}");
         }
     }
 
