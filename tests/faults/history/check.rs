@@ -7,7 +7,7 @@
 use super::caller::{Call, Outcome};
 use super::layout::Condition;
 use super::model::{KEYS, Key, Lifetime, Value, Values};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
 /// A set of calls, with a bit for each one's index.
@@ -69,12 +69,14 @@ fn fits(pattern: &str, text: &str) -> bool {
     (0..=text.len()).filter_map(|skipped| text.get(skipped..)).any(|rest| fits(pattern, rest))
 }
 
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+/// For each call under way and each of its operands, every value held since the call began.
+type Readable = BTreeSet<(usize, Key, Option<Value>)>;
+
+#[derive(Clone, Default)]
 struct State {
     values: Values,
     done: Calls,
-    /// For each call under way and each of its operands, every value held since the call began.
-    readable: BTreeSet<(usize, Key, Option<Value>)>,
+    readable: Readable,
 }
 
 impl State {
@@ -91,7 +93,7 @@ struct Search<'a> {
     predecessors: Vec<Calls>,
     /// The calls that must have taken effect.
     required: Calls,
-    tried: HashSet<State>,
+    tried: HashMap<(Calls, Values), Vec<Readable>>,
     furthest: State,
 }
 
@@ -111,7 +113,7 @@ impl<'a> Search<'a> {
         let predecessors =
             calls.iter().map(|second| select(calls, |first| precedes(first, second))).collect();
         let required = select(calls, |call| done_by(call).is_some());
-        Self { calls, predecessors, required, tried: HashSet::new(), furthest: State::default() }
+        Self { calls, predecessors, required, tried: HashMap::new(), furthest: State::default() }
     }
 
     /// The calls that may come next.
@@ -129,9 +131,12 @@ impl<'a> Search<'a> {
                 state.readable.insert((index, key, state.values[key]));
             }
         }
-        if !self.tried.insert(state.clone()) {
+        // What failed with more to choose from fails with less.
+        let tried = self.tried.entry((state.done, state.values)).or_default();
+        if tried.iter().any(|readable| readable.is_superset(&state.readable)) {
             return false;
         }
+        tried.push(state.readable.clone());
         if state.done.count_ones() > self.furthest.done.count_ones() {
             self.furthest = state.clone();
         }
@@ -140,7 +145,10 @@ impl<'a> Search<'a> {
 
     fn successors(&self, state: &State) -> Vec<State> {
         let mut successors = Vec::new();
-        for index in self.ready(state.done) {
+        let mut ready: Vec<_> = self.ready(state.done).collect();
+        // The order of the replies is the likeliest.
+        ready.sort_by_key(|&index| self.calls[index].ended_at);
+        for &index in &ready {
             let results = self.results(state, index);
             if !self.calls[index].operation.writes && !results.is_empty() {
                 // Putting off a read that fits could not help any other call.
@@ -152,7 +160,12 @@ impl<'a> Search<'a> {
             }
         }
         for key in 0..KEYS {
-            if state.values[key].is_some_and(|value| value.lifetime == Lifetime::Short) {
+            let may_expire =
+                state.values[key].is_some_and(|value| value.lifetime == Lifetime::Short);
+            // Until a call could notice, it makes no difference.
+            if may_expire
+                && ready.iter().any(|&index| self.calls[index].operation.keys.contains(&key))
+            {
                 let mut expired = state.clone();
                 expired.values[key] = None;
                 successors.push(expired);

@@ -38,6 +38,9 @@ const FAMILIES: [&Family; 6] = [
 /// How many rounds are under way at a time.
 const TEAMS: usize = 2;
 
+/// How many rounds each team plays in a phase, however brief its disturbance.
+const FEWEST_ROUNDS: usize = 90;
+
 /// How often each command must succeed across slots, both in a cluster that is well and in one
 /// that is not.
 const FEWEST_SUCCESSES: usize = 20;
@@ -61,7 +64,7 @@ impl History<'_> {
             let play = |mut team: Team| {
                 let mut successes = Vec::new();
                 for (round, family) in FAMILIES.iter().cycle().enumerate() {
-                    if round >= effort(60, 600) && disturbance.is_finished() {
+                    if round >= FEWEST_ROUNDS && disturbance.is_finished() {
                         break;
                     }
                     successes.extend(team.play(family));
@@ -127,7 +130,7 @@ fn start_cluster() -> Cluster {
 fn every_reply_is_allowed_and_no_write_is_lost() {
     let first_seed = std::env::var("HISTORY_SEED").map_or(1, |seed| seed.parse().unwrap());
     // Each seed has a cluster of its own, as a node must wait long between two elections.
-    for seed in (first_seed..).take(effort(1, 10)) {
+    for seed in (first_seed..).take(effort(1, 20)) {
         println!("HISTORY_SEED={seed}");
         let cluster = start_cluster();
         let mut history = History {

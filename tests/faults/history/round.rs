@@ -11,7 +11,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 const CLIENTS: usize = 4;
-const CALLS_PER_CLIENT: usize = 4;
+const TURNS_PER_CLIENT: usize = 3;
 
 /// A write whose client has left overlaps all later calls, and so multiplies the orders to try.
 const MOST_LEAVERS: usize = 2;
@@ -43,16 +43,23 @@ fn draw_scripts(family: &Family, dice: &mut Dice) -> [Script; CLIENTS] {
             script.push((expire_soon(dice, key), Patience::AwaitsReply));
         }
     }
-    for _ in 0..CALLS_PER_CLIENT {
+    for _ in 0..TURNS_PER_CLIENT {
         for script in &mut scripts {
             let operation = draw_operation(family, dice);
+            let destination = operation.destination().filter(|_| operation.keys.len() > 1);
             let mut patience = Patience::AwaitsReply;
-            if leavers > 0 && operation.writes && operation.keys.len() > 1 && dice.random.bool() {
+            if destination.is_some() && leavers > 0 && dice.random.bool() {
                 leavers -= 1;
                 let ways = [Patience::LeavesAtOnce, Patience::LeavesOnceReceived];
                 patience = dice.random.choice(ways).unwrap();
             }
             script.push((operation, patience));
+            // A merge only replies OK. Seeing its result soon spares the search many wrong orders.
+            if let Some(destination) = destination
+                && patience == Patience::AwaitsReply
+            {
+                script.push(((family.read)(dice, destination), Patience::AwaitsReply));
+            }
         }
     }
     scripts
