@@ -173,6 +173,7 @@ fn a_secret_is_in_no_load_argument_and_survives_a_rewrite() {
 #[test]
 fn calls_do_not_each_run_acl_or_config() {
     let mut cluster = with_keys(Setup::default());
+    cluster.everywhere("CONFIG RESETSTAT");
     let started = std::time::Instant::now();
     for _ in 0..100 {
         cluster.check("BITS.STORE {b}x FROM {c}mine", "1");
@@ -183,8 +184,8 @@ fn calls_do_not_each_run_acl_or_config() {
             statistics.lines().filter(|line| line.contains("_acl") || line.contains("_config"));
         let calls =
             lines.map(|line| line.split(['=', ',']).nth(1).unwrap().parse::<u64>().unwrap());
-        // Five things are asked anew each second.
-        assert!(calls.sum::<u64>() <= 5 * (1 + started.elapsed().as_secs()), "{statistics}");
+        // Beside the reset, five things are asked anew each second.
+        assert!(calls.sum::<u64>() <= 1 + 5 * (1 + started.elapsed().as_secs()), "{statistics}");
     }
 }
 

@@ -188,6 +188,23 @@ fn a_reader_that_leaves_and_a_writer_that_is_unblocked_leave_nothing() {
 }
 
 #[test]
+fn a_write_that_the_server_ends_with_an_error_is_not_carried_out_later() {
+    let mut cluster = with_timeout(60_000, 3);
+    cluster.ok("BITS.ADD {c} 1");
+    cluster.nodes[1].signal("STOP");
+    let mut client = start_waiting(&cluster.nodes[0], "BITS.STORE {b} FROM {c}");
+    let mut admin = cluster.nodes[0].client();
+    admin.ok("CLUSTER DELSLOTS 0");
+    assert!(client.receive_text().contains("CLUSTERDOWN"));
+    admin.ok("CLUSTER ADDSLOTS 0");
+    wait_until("the cluster is up", || admin.run("EXISTS {b}") == "0");
+    cluster.nodes[1].signal("CONT");
+    cluster.check("BITS.COUNT {b} OR {c}", "1");
+    cluster.assert_idle();
+    cluster.check("EXISTS {b}", "0");
+}
+
+#[test]
 fn failovers_give_the_right_answer_or_an_error() {
     let mut cluster = Cluster::with_replicas();
     Cluster::TAGS

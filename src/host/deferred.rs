@@ -3,12 +3,14 @@
 use super::error::HostError;
 use super::panic::guard;
 use super::task::Task;
-use super::{Call, Error, OK, Reply, Result, Server};
+use super::{Call, Error, OK, Reply, Result, Server, timer};
 use redis_module::raw::{self, RedisModuleBlockedClient, RedisModuleCtx, RedisModuleString};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
 use std::rc::Rc;
+use std::time::Duration;
 
 type Outcome = Option<Result<Box<dyn FnOnce(&mut Reply)>>>;
 
@@ -151,7 +153,10 @@ unsafe extern "C" fn interrupt(
     OK
 }
 
-unsafe extern "C" fn abandon(_context: *mut RedisModuleCtx, client: *mut RedisModuleBlockedClient) {
+/// The client has left, or the server has ended its wait with an error, as when the cluster is down.
+unsafe extern "C" fn abandon(context: *mut RedisModuleCtx, client: *mut RedisModuleBlockedClient) {
+    // SAFETY: the context is that of the client.
+    let id = unsafe { api!(RedisModule_GetClientId(context)) };
     guard(|| {
         let Some((task, wait)) = WAITING.with_borrow_mut(|waiting| waiting.remove(&client)) else {
             return;
@@ -161,6 +166,13 @@ unsafe extern "C" fn abandon(_context: *mut RedisModuleCtx, client: *mut RedisMo
             IfClientLeaves::Finish { bytes } => {
                 ABANDONED_BYTES.set(ABANDONED_BYTES.get() + bytes);
                 wait.unblock(None);
+                // A client that is still there has been told that its write failed.
+                timer::after(Duration::ZERO, move |_| {
+                    // SAFETY: with no place for the answer, the call only looks the id up.
+                    if unsafe { api!(RedisModule_GetClientInfoById(null_mut(), id)) } == OK {
+                        task.cancel();
+                    }
+                });
             }
         }
     });

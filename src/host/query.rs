@@ -67,12 +67,23 @@ impl<'a> Db<'a> {
         }
         // SAFETY: the context is alive.
         let id = unsafe { api!(RedisModule_GetClientId(self.context)) };
-        let answer =
-            self.query(c"CLIENT", &[b"LIST", b"ID", itoa::Buffer::new().format(id).as_bytes()]);
-        let line = answer.as_ref().and_then(|answer| answer.strings().next()).unwrap_or_default();
         let flags =
-            line.split(|&byte| byte == b' ').find_map(|field| field.strip_prefix(b"flags="));
-        !flags.is_some_and(|flags| flags.contains(&b'T'))
+            self.client_fields(&[b"ID", itoa::Buffer::new().format(id).as_bytes()], "flags=");
+        !flags.iter().flatten().any(|&flag| flag == b'T')
+    }
+
+    /// The bytes that wait to be sent to the replica that is furthest behind.
+    pub fn longest_replica_buffer(&mut self) -> usize {
+        let buffers = self.client_fields(&[b"TYPE", b"replica"], "omem=");
+        buffers.iter().filter_map(|bytes| btoi::btou(bytes).ok()).max().unwrap_or(0)
+    }
+
+    /// One field of each client that `CLIENT LIST` gives; none if the command has been renamed.
+    fn client_fields(&mut self, filter: &[&[u8]; 2], prefix: &str) -> Vec<Vec<u8>> {
+        let answer = self.query(c"CLIENT", &[b"LIST", filter[0], filter[1]]);
+        let lines = answer.as_ref().and_then(|answer| answer.strings().next()).unwrap_or_default();
+        let fields = lines.split(u8::is_ascii_whitespace);
+        fields.filter_map(|field| Some(field.strip_prefix(prefix.as_bytes())?.to_vec())).collect()
     }
 }
 

@@ -78,11 +78,6 @@ impl Server<'_> {
         self.info(c"replication").number(c"connected_slaves") > 0
     }
 
-    /// What waits to be sent to replicas, or written to the AOF.
-    pub fn unpropagated_bytes(&self) -> u64 {
-        self.info(c"memory").number(c"mem_not_counted_for_evict")
-    }
-
     /// Sends the running command, as it came, to the replicas and the AOF.
     #[inline]
     pub fn propagate_verbatim(&self) {

@@ -51,8 +51,8 @@ impl ReplicaBuffer {
             let unseen = UNSEEN_BYTES.get();
             // What is propagated reaches the buffers only at the end of its slice.
             task::sleep(Duration::from_millis(2)).await;
-            let waiting = task::with_server(|background| background.server.unpropagated_bytes());
-            let has_drained = waiting as usize <= self.bytes / 4 || Instant::now() > deadline;
+            let waiting = task::with_server(|background| background.db.longest_replica_buffer());
+            let has_drained = waiting <= self.bytes / 4 || Instant::now() > deadline;
             if has_drained && UNSEEN_BYTES.get() == unseen {
                 UNSEEN_BYTES.set(0);
             }
