@@ -123,6 +123,10 @@ fn start_cluster() -> Cluster {
         // The nodes then agree sooner after each change.
         setup = setup.config("cluster-ping-interval 100");
     }
+    if Server::version() >= (9, 0) {
+        // This load wakes Valkey's I/O threads, and six nodes' spinning starves a small machine.
+        setup = setup.config("io-threads 1");
+    }
     Cluster::of(vec![setup; 6])
 }
 
