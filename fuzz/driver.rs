@@ -78,7 +78,7 @@ fn execute(db: &mut Db, words: &[&[u8]]) {
         [b"BUS", ref messages @ ..] => {
             crate::cluster::fuzz::receive_untrusted(messages);
             for message in messages {
-                if let Ok(mut set) = Expression::new([(Op::Or, Set::Packed(message))]) {
+                if let Ok(mut set) = Expression::joining(Op::Or, [Set::Packed(message)]) {
                     while let Ok(Some(_)) = set.next_count() {}
                 }
                 _ = Union::default().absorb_encoded(message);

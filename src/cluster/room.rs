@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 /// More work at once gets nothing done sooner. So, however high the bound, all accounts but one
 /// together stay below this much.
-const ORDINARY_BYTES: usize = 24 << 20;
+const ORDINARY_BYTES: usize = 16 << 20;
 
 /// New accounts leave half of that, for those that are open to grow into.
 const OPENING_BYTES: usize = ORDINARY_BYTES / 2;

@@ -16,8 +16,10 @@ pub type NodeId = [u8; 40];
 const MESSAGE_TYPE: u8 = 1;
 
 impl Server<'_> {
+    #[inline]
     pub fn is_clustered(&self) -> bool {
-        self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
+        static IS_CLUSTERED: OnceLock<bool> = OnceLock::new();
+        *IS_CLUSTERED.get_or_init(|| self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER))
     }
 }
 

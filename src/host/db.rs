@@ -13,6 +13,7 @@ use super::error::HostError;
 use super::{Arg, OK, Printable, Result};
 use super::{Key, KeyMut};
 use base::batch::Short;
+use foldhash::{HashMap, HashMapExt};
 use redis_module::raw::{self, RedisModuleCtx};
 use std::marker::PhantomData;
 use std::slice;
@@ -63,18 +64,21 @@ impl Db<'_> {
         names.iter().map(|&name| db.open(name, raw::REDISMODULE_READ))
     }
 
-    /// Opens the key at `written` for changing, if there is one, and the others for reading.
+    /// Opens the key at `written` for changing, if there is one. The others are opened for reading,
+    /// and listed in `read`, where that one is `None`.
     #[inline]
     pub fn open_all<'k, 'n: 'k>(
         &'k mut self,
         names: &DistinctKeys<'n>,
         written: Option<usize>,
-    ) -> (Option<KeyMut<'k>>, PerKey<Option<Key<'k>>>) {
+        read: &mut PerKey<Option<Key<'k>>>,
+    ) -> Option<KeyMut<'k>> {
         let db = &*self;
-        let read = names.iter().enumerate().map(|(index, &name)| {
-            (Some(index) != written).then(|| db.open(name, raw::REDISMODULE_READ))
-        });
-        (written.map(|index| db.open_for_writing(names.0[index])), read.collect())
+        read.reserve(names.0.len());
+        for (index, &name) in names.iter().enumerate() {
+            read.push((Some(index) != written).then(|| db.open(name, raw::REDISMODULE_READ)));
+        }
+        written.map(|index| db.open_for_writing(names.0[index]))
     }
 
     /// Opens a key that may be changed. Nobody notices unless [`KeyMut::commit`] follows.
@@ -115,20 +119,32 @@ impl<'a> DistinctKeys<'a> {
         Ok(Self(names))
     }
 
-    /// The different names among `mentions`, and for each mention the index of its name.
+    /// The different names among `mentions`. For each mention, `indexes` gets that of its name.
     #[inline]
-    pub fn among(mentions: impl Iterator<Item = Arg<'a>>) -> (Self, Short<usize>) {
-        let mut sorted: Short<_, 8> =
-            mentions.enumerate().map(|(position, name)| (name.bytes(), name, position)).collect();
-        sorted.sort_unstable_by_key(|&(bytes, ..)| bytes);
-        let (mut names, mut indexes) = (PerKey::new(), Short::from_elem(0, sorted.len()));
-        for same in sorted.chunk_by(|left, right| left.0 == right.0) {
-            for &(.., position) in same {
-                indexes[position] = names.len();
+    pub fn among(mentions: impl Iterator<Item = Arg<'a>>, indexes: &mut Short<usize>) -> Self {
+        /// So many names are quicker to search than to hash.
+        const SEARCHED: usize = 4;
+
+        let count = mentions.size_hint().0;
+        let mut table = (count > SEARCHED).then(|| HashMap::with_capacity(count));
+        let mut names = PerKey::<Arg>::with_capacity(count);
+        let mut searched = Short::<&[u8], SEARCHED>::new();
+        indexes.reserve(count);
+        for name in mentions {
+            let (bytes, next) = (name.bytes(), names.len());
+            let index = match &mut table {
+                Some(table) => *table.entry(bytes).or_insert(next),
+                None => searched.iter().position(|&known| known == bytes).unwrap_or_else(|| {
+                    searched.push(bytes);
+                    next
+                }),
+            };
+            if index == next {
+                names.push(name);
             }
-            names.push(same[0].1);
+            indexes.push(index);
         }
-        (Self(names), indexes)
+        Self(names)
     }
 
     pub fn iter(&self) -> slice::Iter<'_, Arg<'a>> {

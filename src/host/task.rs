@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
 use std::future::poll_fn;
 use std::mem::ManuallyDrop;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
@@ -200,8 +200,8 @@ pub async fn sleep(delay: Duration) {
 
 /// Runs a future to its end in one instant. It may [`pause`], but must wait for nothing else.
 #[inline]
-pub fn at_once<T>(future: impl Future<Output = T>) -> T {
-    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+pub fn at_once<T>(future: Pin<&mut impl Future<Output = T>>) -> T {
+    match future.poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(output) => output,
         Poll::Pending => panic!("work that must be atomic tried to wait"),
     }

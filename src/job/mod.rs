@@ -13,15 +13,17 @@ mod parts;
 mod replicas;
 
 pub use destination::{Destination, Lifetime, Target};
-pub use operands::{Input, Operands, read_stored, write_stored};
+pub use operands::{Input, Operands, Value, read_stored, write_stored};
 pub use parts::{Batch, Combiner, Weight, service};
 
 use crate::cluster::{self, ClusterError, Limits};
 use crate::structures::slot::slot_of;
+use base::batch::Short;
 use gather::Scattered;
 use host::{Arg, Call, DistinctKeys, IfClientLeaves, PerKey, Reply, Result, task};
 use operands::Source;
 use std::ffi::CStr;
+use std::pin::pin;
 
 pub trait Job: 'static {
     type Combiner: Combiner;
@@ -62,7 +64,8 @@ pub fn read<'a>(
     operands: impl Iterator<Item = Arg<'a>> + Clone,
 ) -> Result {
     call.require_access(operands.clone())?;
-    let (names, mentions) = DistinctKeys::among(operands);
+    let mut mentions = Short::new();
+    let names = DistinctKeys::among(operands, &mut mentions);
     run(call, job, &names, &mentions, None)
 }
 
@@ -76,7 +79,8 @@ pub fn write<'a>(
     event: &'static CStr,
 ) -> Result {
     call.require_access(operands.clone())?;
-    let (names, mentions) = DistinctKeys::among([destination].into_iter().chain(operands));
+    let mut mentions = Short::new();
+    let names = DistinctKeys::among([destination].into_iter().chain(operands), &mut mentions);
     run(call, job, &names, &mentions[1..], Some(Write { name: mentions[0], event }))
 }
 
@@ -99,16 +103,19 @@ fn run<'a, J: Job>(
     if are_scattered(call, names)? {
         return run_across_slots(call, job, names, mentions, write);
     }
-    let (written, keys) = call.db.open_all(names, write.map(|write| write.name));
+    let mut keys = PerKey::new();
+    let written = call.db.open_all(names, write.map(|write| write.name), &mut keys);
     let mut destination = Destination::here(written, &call.server);
-    let sources = keys.iter().zip(names.iter()).map(|(key, name)| {
-        key.as_ref().map(|key| Source { input: Input::Key { key, name: *name }, rank: 0 })
-    });
-    let sources: PerKey<_> = sources.collect();
-    let answer = task::at_once(job.finish(&Operands::new(mentions, &sources), &mut destination));
+    let answer = {
+        let mut sources = PerKey::with_capacity(keys.len());
+        for (key, &name) in keys.iter().zip(names.iter()) {
+            sources
+                .push(key.as_ref().map(|key| Source { input: Input::Key { key, name }, rank: 0 }));
+        }
+        task::at_once(pin!(job.finish(&Operands::new(mentions, &sources), &mut destination)))
+    };
     // Other modules hear of the change, and may then change any key.
-    drop(sources);
-    drop(keys);
+    keys.clear();
     if let Some(write) = write {
         destination.announce(write.event);
     }
@@ -161,7 +168,12 @@ fn run_across_slots<J: Job>(
             })
             .await?;
             let mut destination = Destination::later(&keys, write, turn);
-            job.finish(&Operands::new(&keys.mentions, &parts.sources()), &mut destination).await
+            let sources = parts.sources();
+            let answer =
+                job.finish(&Operands::new(&keys.mentions, &sources), &mut destination).await;
+            drop(sources);
+            parts.free_later();
+            answer
         })
         .await
     };

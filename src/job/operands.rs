@@ -3,8 +3,11 @@
 use crate::cluster::{Buffer, ClusterError};
 use base::memory::Budget;
 use base::stored::{self, Reader, Stored, Writer};
+use either::Either;
 use host::{Arg, Db, Error, Key, Native, Printable, Result};
-use std::borrow::Cow;
+
+/// Borrowed from its key, or decoded from a part.
+pub type Value<'a, T> = Either<&'a T, Box<T>>;
 
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
@@ -19,10 +22,10 @@ pub enum Input<'a> {
 impl<'a> Input<'a> {
     /// The key's value, or the one that [`write_stored`] put in the part. `None` for a missing key.
     #[inline]
-    pub fn stored<T: Native>(self, budget: &dyn Budget) -> Result<Option<Cow<'a, T>>> {
+    pub fn stored<T: Native>(self, budget: &dyn Budget) -> Result<Option<Value<'a, T>>> {
         match self {
-            Self::Key { key, .. } => Ok(key.get()?.map(Cow::Borrowed)),
-            Self::Part(part) => Ok(Some(Cow::Owned(read_stored(part, budget)?))),
+            Self::Key { key, .. } => Ok(key.get()?.map(Either::Left)),
+            Self::Part(part) => Ok(Some(Either::Right(Box::new(read_stored(part, budget)?)))),
         }
     }
 

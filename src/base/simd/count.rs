@@ -30,10 +30,13 @@ impl<S: Simd> Adder<S> {
     ) {
         let mut adder = Self([u8x64::splat(simd, 0); 3]);
         for group in groups {
-            let mut twos = [adder.0[0]; 4];
-            for (pair, two) in twos.iter_mut().enumerate() {
-                *two = adder.carry(0, vector(group, 2 * pair), vector(group, 2 * pair + 1));
-            }
+            // As a loop, this is not always unrolled, and then goes through memory.
+            let twos = [
+                adder.carry(0, vector(group, 0), vector(group, 1)),
+                adder.carry(0, vector(group, 2), vector(group, 3)),
+                adder.carry(0, vector(group, 4), vector(group, 5)),
+                adder.carry(0, vector(group, 6), vector(group, 7)),
+            ];
             let fours = [adder.carry(1, twos[0], twos[1]), adder.carry(1, twos[2], twos[3])];
             tally(adder.carry(2, fours[0], fours[1]), 3);
         }

@@ -10,6 +10,7 @@ use base::batch::Short;
 use base::memory::Budget;
 use base::stored::DecodeError;
 use host::{Args, Call, Key, Reply, Result, task};
+use std::pin::pin;
 
 /// A rule is the number of an operation, and a part the inputs joined by it, packed.
 pub struct Sets;
@@ -47,7 +48,7 @@ pub fn set(input: Input) -> Result<Set> {
     }
 }
 
-pub async fn count_ids(mut expression: Expression<'_>) -> Result<u64> {
+pub async fn count_ids(expression: &mut Expression<'_>) -> Result<u64> {
     let mut total = 0;
     while let Some(count) = expression.next_count()? {
         total += count;
@@ -88,23 +89,28 @@ impl Ops {
 
     /// Where a key stands twice with one operation other than XOR, the later term settles every id
     /// that the earlier one would have. So the earlier one is left out.
-    fn expression<'a>(
+    #[inline]
+    fn push_terms<'a>(
         &self,
         operands: &Operands<'a>,
         destination: Option<Input<'a>>,
-    ) -> Result<Expression<'a>> {
-        let mut last_position = Short::<_, 4>::from_elem([0; Op::ALL.len()], operands.names());
-        for operand in operands.parts(destination) {
-            last_position[operand.name][self.0[operand.position] as usize] = operand.position;
-        }
-        let mut terms = Short::<_, 4>::new();
-        for operand in operands.parts(destination) {
-            let (op, set) = (self.0[operand.position], set(operand.input)?);
-            if op == Op::Xor || last_position[operand.name][op as usize] == operand.position {
-                terms.push((op, set));
+        expression: &mut Expression<'a>,
+    ) -> Result {
+        let mut last_position = Vec::new();
+        if self.0.len() > operands.names() {
+            last_position.resize(operands.names(), [0; Op::ALL.len()]);
+            for operand in operands.parts(destination) {
+                last_position[operand.name][self.0[operand.position] as usize] = operand.position;
             }
         }
-        Ok(Expression::new(terms)?)
+        for operand in operands.parts(destination) {
+            let (op, set) = (self.0[operand.position], set(operand.input)?);
+            let last = last_position.get(operand.name).map(|last| last[op as usize]);
+            if op == Op::Xor || last.is_none_or(|last| last == operand.position) {
+                expression.push(op, set)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -119,7 +125,9 @@ impl Job for Count {
     }
 
     async fn finish(&self, operands: &Operands<'_>, _: &mut Destination<'_>) -> Result<u64> {
-        count_ids(self.0.expression(operands, None)?).await
+        let mut expression = Expression::default();
+        self.0.push_terms(operands, None, &mut expression)?;
+        count_ids(&mut expression).await
     }
 
     fn reply(count: u64, reply: &mut Reply) {
@@ -150,7 +158,9 @@ impl Job for Store {
         if operands.positions_of_destination().next().is_some() {
             return destination.change(|target| self.apply_to(target, operands)).await;
         }
-        let (bitmap, count) = build(self.0.expression(operands, None)?, destination).await?;
+        let mut expression = Expression::default();
+        self.0.push_terms(operands, None, &mut expression)?;
+        let (bitmap, count) = build(&mut expression, destination).await?;
         if bitmap.is_empty() {
             destination.change(|target| target.delete()).await?;
         } else {
@@ -167,8 +177,10 @@ impl Job for Store {
 impl Store {
     /// The destination is an operand, so no other write may come between reading and writing it.
     fn apply_to(&self, target: &mut job::Target, operands: &Operands) -> Result<u64> {
-        let expression = self.0.expression(operands, Some(target.input()))?;
-        let (bitmap, count) = task::at_once(build(expression, target.budget()))?;
+        let mut expression = Expression::default();
+        self.0.push_terms(operands, Some(target.input()), &mut expression)?;
+        let (bitmap, count) = task::at_once(pin!(build(&mut expression, target.budget())))?;
+        drop(expression);
         if bitmap.is_empty() {
             target.delete()?;
         } else {
@@ -179,7 +191,7 @@ impl Store {
 }
 
 /// The result, and its number of ids.
-async fn build(mut expression: Expression<'_>, budget: &dyn Budget) -> Result<(Bitmap, u64)> {
+async fn build(expression: &mut Expression<'_>, budget: &dyn Budget) -> Result<(Bitmap, u64)> {
     let (mut bitmap, mut count) = (Bitmap::default(), 0);
     while let Some((shard, piece)) = expression.next_piece()? {
         count += bitmap.push(shard, piece, budget)?;

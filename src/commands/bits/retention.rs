@@ -32,7 +32,7 @@ impl Combiner for Days {
 
     fn combine(batch: &mut Batch, out: &mut Buffer) -> Result {
         if batch.rule == BASE {
-            return Ok(bitmap::pack(Expression::new([(Op::Or, base(batch.inputs[0])?)])?, out)?);
+            return Ok(bitmap::pack(Expression::joining(Op::Or, [base(batch.inputs[0])?])?, out)?);
         }
         let mut days = Vec::new();
         for &input in batch.inputs {
@@ -80,7 +80,7 @@ impl Job for Retention {
         let mut operands = operands.each(None);
         let first = operands.next().expect("the arity demands a base");
         let base = base(first.input)?;
-        let size = count_ids(Expression::new([(Op::Or, base)])?).await?;
+        let size = count_ids(&mut Expression::joining(Op::Or, [base])?).await?;
         // The days are either all keys or all parts.
         let (mut days, mut counts) = (Vec::new(), Vec::new());
         for operand in operands {

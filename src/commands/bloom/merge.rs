@@ -3,13 +3,14 @@
 use super::error::BfError;
 use super::value;
 use crate::cluster::Buffer;
-use crate::job::{self, Batch, Combiner, Destination, Input, Job, Lifetime, Operands, Target};
+use crate::job::{
+    self, Batch, Combiner, Destination, Input, Job, Lifetime, Operands, Target, Value,
+};
 use crate::structures::bloom::{BlockedFilter, ClassicFilter, Filter, Layout};
 use base::batch::Short;
 use base::memory::{Budget, Unlimited};
 use base::stored::{Reader, Stored, Writer};
 use host::{Call, Reply, Result};
-use std::borrow::Cow;
 
 /// A part is the union of its inputs: its layout, and then the filter as it is stored.
 pub struct Filters;
@@ -42,29 +43,31 @@ fn write<T: Stored>(layout: Layout, filter: &T, out: &mut Buffer) -> Result {
     Ok(())
 }
 
-fn source<'a>(input: Input<'a>, budget: &dyn Budget) -> Result<Cow<'a, Filter>> {
+fn source<'a>(input: Input<'a>, budget: &dyn Budget) -> Result<Value<'a, Filter>> {
     match input {
         Input::Key { key, name } => {
             let missing = || BfError::SourceNotFound(name.printable());
-            Ok(Cow::Borrowed(value::filter(key)?.ok_or_else(missing)?))
+            Ok(Value::Left(value::filter(key)?.ok_or_else(missing)?))
         }
-        Input::Part(mut part) => Ok(Cow::Owned(if part.unsigned()? == Layout::Blocked as u64 {
-            job::read_stored::<BlockedFilter>(part, budget)?.0
-        } else {
-            job::read_stored::<ClassicFilter>(part, budget)?.0
-        })),
+        Input::Part(mut part) => {
+            Ok(Value::Right(Box::new(if part.unsigned()? == Layout::Blocked as u64 {
+                job::read_stored::<BlockedFilter>(part, budget)?.0
+            } else {
+                job::read_stored::<ClassicFilter>(part, budget)?.0
+            })))
+        }
     }
 }
 
 fn sources<'a>(
     inputs: impl Iterator<Item = Input<'a>>,
     budget: &dyn Budget,
-) -> Result<Vec<Cow<'a, Filter>>> {
+) -> Result<Vec<Value<'a, Filter>>> {
     inputs.map(|input| source(input, budget)).collect()
 }
 
-fn unite(first: &Filter, others: &[Cow<Filter>], budget: &dyn Budget) -> Result<Filter> {
-    Ok(first.union(&others.iter().map(Cow::as_ref).collect::<Short<_>>(), budget)?)
+fn unite(first: &Filter, others: &[Value<Filter>], budget: &dyn Budget) -> Result<Filter> {
+    Ok(first.union(&others.iter().map(|source| &**source).collect::<Short<_>>(), budget)?)
 }
 
 struct Merge;

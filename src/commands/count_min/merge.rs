@@ -2,12 +2,11 @@
 
 use super::{CmsError, MAX_SOURCES};
 use crate::cluster::Buffer;
-use crate::job::{self, Batch, Combiner, Destination, Input, Job, Operands, Role, Target};
+use crate::job::{self, Batch, Combiner, Destination, Input, Job, Operands, Role, Target, Value};
 use crate::structures::count_min::{Sketch, Term};
 use base::batch::Short;
 use base::memory::{Budget, Unlimited};
 use host::{Arg, Args, Call, DistinctKeys, Reply, Result};
-use std::borrow::Cow;
 
 /// A part is the sum of its inputs, as it is stored.
 pub struct Sketches;
@@ -16,20 +15,23 @@ impl Combiner for Sketches {
     const SERVICE: u64 = 7;
 
     fn combine(batch: &mut Batch, out: &mut Buffer) -> Result {
-        if batch.inputs.len() > 1 {
-            batch.reserve(batch.largest_input())?;
+        let first = source(batch.inputs[0], &Unlimited)?;
+        if batch.inputs.len() == 1 {
+            job::write_stored(&*first, out);
+            return Ok(());
         }
-        let mut sum = source(batch.inputs[0], &Unlimited)?;
+        batch.reserve(batch.largest_input())?;
+        let mut sum = first.either(Sketch::clone, |decoded| *decoded);
         for &input in &batch.inputs[1..] {
-            sum.to_mut().merge(1, &[(&*source(input, &Unlimited)?, 1)])?;
+            sum.merge(1, &[(&*source(input, &Unlimited)?, 1)])?;
         }
-        job::write_stored(&*sum, out);
+        job::write_stored(&sum, out);
         Ok(())
     }
 }
 
 #[inline]
-fn source<'a>(input: Input<'a>, budget: &dyn Budget) -> Result<Cow<'a, Sketch>> {
+fn source<'a>(input: Input<'a>, budget: &dyn Budget) -> Result<Value<'a, Sketch>> {
     Ok(input.stored(budget)?.ok_or(CmsError::NotFound)?)
 }
 
@@ -101,7 +103,7 @@ pub fn merge(call: &mut Call) -> Result {
         usize::try_from(count).ok().filter(|&count| count > 0).ok_or(CmsError::NoSources)?;
     let (weights, sources) = (weights(&call.args, count)?, call.args.clone().take(count));
     if count > MAX_SOURCES
-        && DistinctKeys::among(sources.clone()).0.iter().len() > MAX_SOURCES
+        && DistinctKeys::among(sources.clone(), &mut Short::new()).iter().len() > MAX_SOURCES
         && !call.server.is_replaying()
     {
         return Err(CmsError::TooManySources.into());

@@ -19,13 +19,13 @@ impl Combiner for Counters {
     }
 }
 
-fn unite<'a>(inputs: impl IntoIterator<Item = Input<'a>>) -> Result<Union> {
+fn unite<'a>(inputs: impl IntoIterator<Item = Input<'a>>) -> Result<Union<'a>> {
     let mut union = Union::default();
     for input in inputs {
         match input {
             Input::Key { key, .. } => {
                 if let Some(counter) = operand(key).map_err(|error| input.blame(error))? {
-                    union.absorb(&counter);
+                    union.absorb(counter);
                 }
             }
             Input::Part(part) => union.absorb_encoded(part)?,
@@ -34,7 +34,7 @@ fn unite<'a>(inputs: impl IntoIterator<Item = Input<'a>>) -> Result<Union> {
     Ok(union)
 }
 
-fn unite_sources(operands: &Operands) -> Result<Union> {
+fn unite_sources<'a>(operands: &Operands<'a>) -> Result<Union<'a>> {
     unite(operands.parts(None).map(|operand| operand.input))
 }
 
@@ -74,11 +74,11 @@ impl Job for Merge {
     type Answer = ();
 
     async fn finish(&self, operands: &Operands<'_>, destination: &mut Destination<'_>) -> Result {
-        let mut union = unite_sources(operands)?;
         let merge = |target: &mut job::Target| {
+            let mut union = unite_sources(operands)?;
             let old = target.key().get::<Counter>().map_err(|error| target.input().blame(error))?;
             if let Some(old) = old {
-                union.absorb(old);
+                union.absorb(Cow::Borrowed(old));
             }
             let merged = union.finish().unwrap_or_default();
             if old == Some(&merged) {

@@ -5,13 +5,12 @@ use super::error::TDigestError;
 use super::parse::positive;
 use crate::cluster::Buffer;
 use crate::job::{
-    self, Batch, Combiner, Destination, Input, Job, Lifetime, Operands, Role, Target,
+    self, Batch, Combiner, Destination, Input, Job, Lifetime, Operands, Role, Target, Value,
 };
 use crate::structures::t_digest::Digest;
 use base::batch::Short;
 use base::memory::{Budget, Unlimited};
 use host::{Args, Call, Error, Reply, Result, Server};
-use std::borrow::Cow;
 
 /// A part is one digest, as it is stored: a union of unions would be less accurate.
 pub struct Digests;
@@ -26,7 +25,7 @@ impl Combiner for Digests {
 }
 
 #[inline]
-fn source<'a>(input: Input<'a>, budget: &dyn Budget) -> Result<Cow<'a, Digest>> {
+fn source<'a>(input: Input<'a>, budget: &dyn Budget) -> Result<Value<'a, Digest>> {
     Ok(input.stored(budget)?.ok_or(TDigestError::NotFound)?)
 }
 
@@ -71,23 +70,36 @@ impl Merge {
     }
 
     fn merge_into(&self, target: &mut Target, operands: &Operands) -> Result {
-        let old = target.key().get::<Digest>()?;
-        let kept = old.filter(|_| !self.overrides);
-        let mut sources = Short::<_, 4>::new();
-        for operand in operands.each(Some(target.input())) {
-            sources.push(source(operand.input, target.budget())?);
-        }
-        let parts: Short<_> = kept.into_iter().chain(sources.iter().map(Cow::as_ref)).collect();
-        let largest = parts.iter().map(|part| part.compression()).fold(1, u64::max);
-        let compression = self.compression.or(kept.map(Digest::compression)).unwrap_or(largest);
-        let union = Digest::union(&parts, compression, target.budget())?;
+        let union = self.union(target, operands)?;
         // As in RedisBloom, the destination loses its lifetime.
-        if old == Some(&union) && target.key().expiry().is_none() {
+        if target.key().holding() == Some(&union) && target.key().expiry().is_none() {
             return Ok(());
         }
-        drop(parts);
-        drop(sources);
         target.replace(union, Lifetime::Cleared)
+    }
+
+    #[inline]
+    fn union(&self, target: &Target, operands: &Operands) -> Result<Digest> {
+        let old = target.key().get::<Digest>()?;
+        let kept = old.filter(|_| !self.overrides);
+        let mut decoded = Vec::new();
+        for operand in operands.each(None) {
+            if let Input::Part(part) = operand.input {
+                decoded.push(job::read_stored(part, target.budget())?);
+            }
+        }
+        let (mut decoded, mut parts) = (decoded.iter(), Short::<_>::new());
+        parts.extend(kept);
+        for operand in operands.each(Some(target.input())) {
+            let source = match operand.input {
+                Input::Key { key, .. } => key.get()?,
+                Input::Part(_) => decoded.next(),
+            };
+            parts.push(source.ok_or(TDigestError::NotFound)?);
+        }
+        let largest = parts.iter().map(|part| part.compression()).fold(1, u64::max);
+        let compression = self.compression.or(kept.map(Digest::compression)).unwrap_or(largest);
+        Ok(Digest::union(&parts, compression, target.budget())?)
     }
 }
 

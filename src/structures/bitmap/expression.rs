@@ -42,12 +42,15 @@ struct Term<'a> {
 
 /// Yields the result shard by shard. Its work follows the operands' sizes, not the span of ids, and
 /// its memory the number of terms.
+#[derive(Default)]
 pub struct Expression<'a> {
-    terms: Vec<Term<'a>>,
+    /// Those that are not empty.
+    terms: Short<Term<'a>, 2>,
+    ands: usize,
     /// For each term that has a piece, its shard and the term's index. The least comes first.
     ahead: BinaryHeap<Reverse<(u64, usize)>>,
     /// The pieces that decide the present shard, with their operations.
-    deciding: Short<(Op, Unread<'a>), 4>,
+    deciding: Short<(Op, Unread<'a>), 2>,
     workspace: Workspace,
 }
 
@@ -62,24 +65,25 @@ struct Workspace {
 const NO_IDS: Piece = Piece::Listed(&[]);
 
 impl<'a> Expression<'a> {
-    /// Applies each term to what came before it, starting from the empty set.
-    pub fn new(sets: impl IntoIterator<Item = (Op, Set<'a>)>) -> Result<Self, DecodeError> {
-        let (mut terms, mut ahead, mut ands) = (Vec::new(), BinaryHeap::new(), 0);
-        for (op, set) in sets {
-            let (mut cursor, mut piece) = (set.cursor(), Unread::Ready(NO_IDS));
-            if let Some((shard, first)) = cursor.advance()? {
-                ahead.push(Reverse((shard, terms.len())));
-                piece = first;
-            }
-            ands += usize::from(op == Op::And);
-            terms.push(Term { op, ands, cursor, piece });
+    /// Applies one more term to what came before it, starting from the empty set.
+    #[inline]
+    pub fn push(&mut self, op: Op, set: Set<'a>) -> Result<(), DecodeError> {
+        self.ands += usize::from(op == Op::And);
+        let mut cursor = set.cursor();
+        if let Some((shard, piece)) = cursor.advance()? {
+            self.ahead.push(Reverse((shard, self.terms.len())));
+            self.terms.push(Term { op, ands: self.ands, cursor, piece });
         }
-        Ok(Self { terms, ahead, deciding: Short::new(), workspace: Workspace::default() })
+        Ok(())
     }
 
     /// `first op second op ...`
     pub fn joining(op: Op, sets: impl IntoIterator<Item = Set<'a>>) -> Result<Self, DecodeError> {
-        Self::new([Op::Or].into_iter().chain(std::iter::repeat(op)).zip(sets))
+        let mut expression = Self::default();
+        for (op, set) in [Op::Or].into_iter().chain(std::iter::repeat(op)).zip(sets) {
+            expression.push(op, set)?;
+        }
+        Ok(expression)
     }
 
     /// Moves on to the next shard in which any term has a piece, and finds those that decide it.
@@ -105,7 +109,7 @@ impl<'a> Expression<'a> {
                 None => _ = PeekMut::pop(least),
             }
         }
-        if self.terms.last().is_some_and(|last| last.ands != ands) {
+        if ands != self.ands {
             self.deciding.clear();
         }
         Ok(Some(shard))

@@ -63,7 +63,7 @@ fn joining<'a>(op: Op, operands: impl IntoIterator<Item = Operand<'a>>) -> Expre
 
 fn unpacked(bytes: &[u8]) -> Result<Bitmap, DecodeError> {
     let (mut expression, mut bitmap) =
-        (Expression::new([(Op::Or, Set::Packed(bytes))])?, Bitmap::default());
+        (Expression::joining(Op::Or, [Set::Packed(bytes)])?, Bitmap::default());
     while let Some((shard, piece)) = expression.next_piece()? {
         bitmap.push(shard, piece, &Unlimited).unwrap();
     }
@@ -113,8 +113,13 @@ fn expressions_over_any_mix_equal_those_over_plain_sets() {
             _ => Set::Stored(operands[index]),
         };
         let terms: Vec<_> = (0..sets.len()).map(any_form).collect();
-        let expression =
-            || Expression::new(ops.iter().copied().zip(terms.iter().copied())).unwrap();
+        let expression = || {
+            let mut expression = Expression::default();
+            for (&op, &set) in ops.iter().zip(&terms) {
+                expression.push(op, set).unwrap();
+            }
+            expression
+        };
 
         assert_eq!(count(expression()), expected.len() as u64, "{ops:?}");
         assert!(

@@ -18,8 +18,7 @@ impl Overlap {
     pub fn between(a: &Counter, b: &Counter) -> Self {
         let most = a.count().min(b.count());
         if let (Counter::Exact { tokens: a, .. }, Counter::Exact { tokens: b, .. }) = (a, b) {
-            let mut both = a.clone();
-            both.absorb(b);
+            let both = a.united(b);
             return Self {
                 intersection: (a.len() + b.len() - both.len()) as u64,
                 union: both.len() as u64,

@@ -16,7 +16,7 @@ fn add(counter: &mut Counter, ids: Range<u64>) {
 
 fn union<'a>(counters: impl IntoIterator<Item = &'a Counter>) -> Counter {
     let mut union = Union::default();
-    counters.into_iter().for_each(|counter| union.absorb(counter));
+    counters.into_iter().for_each(|counter| union.absorb(Cow::Borrowed(counter)));
     union.finish().unwrap()
 }
 
@@ -40,7 +40,7 @@ fn state(counter: &Counter) -> Vec<u8> {
 
 fn encoded<'a>(counters: impl IntoIterator<Item = &'a Counter>) -> Vec<u8> {
     let (mut union, mut flat) = (Union::default(), Vec::new());
-    counters.into_iter().for_each(|counter| union.absorb(counter));
+    counters.into_iter().for_each(|counter| union.absorb(Cow::Borrowed(counter)));
     union.encode(&mut flat);
     flat
 }
@@ -276,7 +276,7 @@ fn any_partition_of_the_operands_gives_the_same_union() {
         let mut whole = Union::default();
         for parts in &nodes {
             if random.u8(..4) == 0 {
-                parts.iter().for_each(|part| whole.absorb(part));
+                parts.iter().for_each(|part| whole.absorb(Cow::Borrowed(part)));
             } else {
                 whole.absorb_encoded(&encoded(parts)).unwrap();
             }
@@ -303,7 +303,7 @@ fn a_damaged_union_is_refused_whole_or_gives_a_valid_counter() {
     let (mut random, present) = (fastrand::Rng::with_seed(6), counter(12, 0..50));
     let absorbed = |bytes: &[u8]| {
         let mut union = Union::default();
-        union.absorb(&present);
+        union.absorb(Cow::Borrowed(&present));
         let is_taken = union.absorb_encoded(bytes).is_ok();
         let result = union.finish().unwrap();
         assert!(is_taken || result == present);

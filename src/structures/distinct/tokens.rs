@@ -56,23 +56,21 @@ impl Tokens {
         true
     }
 
-    pub fn absorb(&mut self, other: &Self) {
-        self.0.extend_from_slice(&other.0);
-        // The stable sort merges the two runs in one pass.
-        self.0.sort();
-        self.0.dedup();
-    }
-
-    /// The tokens of both, unless they are more than `limit`.
-    pub fn united_within(&self, other: &Self, limit: usize) -> Option<Self> {
-        let mut both = Self(SmallVec::with_capacity(self.len() + other.len()));
-        both.0.extend_from_slice(&self.0);
-        both.absorb(other);
-        if both.len() > limit {
-            return None;
+    pub fn united(&self, other: &Self) -> Self {
+        let (left, right) = (&self.0[..], &other.0[..]);
+        let mut both = SmallVec::from_elem(0, left.len() + right.len());
+        let (mut in_left, mut in_right, mut len) = (0, 0, 0);
+        // Without a branch on the tokens, whose order is random.
+        while let (Some(&a), Some(&b)) = (left.get(in_left), right.get(in_right)) {
+            both[len] = a.min(b);
+            len += 1;
+            in_left += usize::from(a <= b);
+            in_right += usize::from(b <= a);
         }
-        both.0.shrink_to_fit();
-        Some(both)
+        both.truncate(len);
+        both.extend_from_slice(&left[in_left..]);
+        both.extend_from_slice(&right[in_right..]);
+        Self(both)
     }
 
     pub fn hashes(&self) -> impl Iterator<Item = u64> {

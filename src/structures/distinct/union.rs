@@ -20,9 +20,9 @@ const WIRE_VERSION: u64 = 1;
 
 /// The result depends neither on the order of the operands, nor on which were united beforehand.
 #[derive(Default)]
-pub struct Union {
+pub struct Union<'a> {
     /// A part that may turn out to be the largest, and to hold all the others.
-    candidate: Option<Counter>,
+    candidate: Option<Cow<'a, Counter>>,
     /// The other parts, united. Its own count is never asked for.
     others: Option<Counter>,
     /// Of the largest of those.
@@ -42,23 +42,19 @@ impl Size {
     }
 }
 
-impl Union {
-    pub fn absorb(&mut self, counter: &Counter) {
-        self.absorb_part(Cow::Borrowed(counter));
-    }
-
-    fn absorb_part(&mut self, part: Cow<Counter>) {
+impl<'a> Union<'a> {
+    pub fn absorb(&mut self, part: Cow<'a, Counter>) {
         // Asked before any copy is made, so that a stored part remembers its count.
         let size = Size::of(&part);
-        let is_beaten = |old: &mut Counter| exceeds(&part, old) || is_larger(&part, old);
+        let is_beaten = |old: &mut Cow<Counter>| exceeds(&part, old) || is_larger(&part, old);
         if let Some(beaten) = self.candidate.take_if(is_beaten) {
-            self.absorb_other(Size::of(&beaten), Cow::Owned(beaten));
+            self.absorb_other(Size::of(&beaten), beaten);
         }
         let is_candidate = self.candidate.is_none()
             && size >= self.others_size
             && !self.others.as_ref().is_some_and(|others| exceeds(others, &part));
         if is_candidate {
-            self.candidate = Some(part.into_owned());
+            self.candidate = Some(part);
         } else {
             self.absorb_other(size, part);
         }
@@ -74,7 +70,7 @@ impl Union {
 
     /// `None` if no counter went into it.
     pub fn finish(self) -> Option<Counter> {
-        let Some(others) = self.others else { return self.candidate };
+        let Some(others) = self.others else { return self.candidate.map(Cow::into_owned) };
         let Some(candidate) = self.candidate else {
             let Counter::Sketch(mut sketch) = others else { return Some(others) };
             sketch.restart(Start::AtLeast(self.others_size.count));
@@ -82,9 +78,11 @@ impl Union {
         };
         let precision = others.precision().min(candidate.precision());
         if let (Counter::Exact { tokens, .. }, Counter::Exact { tokens: more, .. }) =
-            (&others, &candidate)
-            && let Some(tokens) = tokens.united_within(more, tokens::limit(precision))
+            (&others, &*candidate)
+            && let mut tokens = tokens.united(more)
+            && tokens.len() <= tokens::limit(precision)
         {
+            tokens.0.shrink_to_fit();
             return Some(Counter::Exact { precision, tokens });
         }
         let mut registers = into_registers(others, precision);
@@ -130,7 +128,7 @@ impl Union {
             self.absorb_other(size, Cow::Owned(others));
         }
         if let Some(candidate) = candidate {
-            self.absorb_part(Cow::Owned(candidate));
+            self.absorb(Cow::Owned(candidate));
         }
         Ok(())
     }
@@ -184,7 +182,7 @@ fn unite(all: &mut Counter, part: &Counter) {
     match (&mut *all, part) {
         (Counter::Exact { precision, tokens }, Counter::Exact { tokens: more, .. }) => {
             *precision = lowest;
-            tokens.absorb(more);
+            *tokens = tokens.united(more);
             if tokens.len() > tokens::limit(lowest) {
                 *all = Counter::estimated(Registers::from_hashes(lowest, tokens.hashes()));
             }
