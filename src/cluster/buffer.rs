@@ -1,6 +1,7 @@
 //! The bytes that travel. They count against an account, and not against `maxmemory`.
 
 use super::room::{Account, Charge, RoomError};
+use super::spare;
 use base::memory::OutOfMemory;
 use base::pages::PAGE_BYTES;
 use base::stored::Writer;
@@ -26,7 +27,7 @@ impl Buffer {
         let mut buffer = Self::new(account);
         buffer.charge.add(len)?;
         // A failure shows when the buffer is finished.
-        _ = buffer.bytes.reserve(len);
+        _ = reserve(&mut buffer.bytes, len);
         Ok(buffer)
     }
 
@@ -64,7 +65,9 @@ impl Buffer {
         const MOST_BYTES: usize = 64 << 20;
         const STEP: usize = 64 * PAGE_BYTES;
         let bytes = bytes.min(MOST_BYTES);
-        if self.account().make_room(bytes).is_err() || !self.bytes.reserve(bytes + bytes / 256) {
+        if self.account().make_room(bytes).is_err()
+            || !reserve(&mut self.bytes, bytes + bytes / 256)
+        {
             return;
         }
         for offset in (0..bytes).step_by(PAGE_BYTES) {
@@ -107,10 +110,28 @@ impl Writer for Buffer {
     }
 }
 
+/// Makes room for `more` bytes, in a spare block if one fits.
+fn reserve(bytes: &mut UncountedBytes, more: usize) -> bool {
+    if bytes.len() < PAGE_BYTES
+        && let Some(mut block) = spare::take(bytes.len() + more)
+        && block.append(bytes)
+    {
+        *bytes = block;
+    }
+    // A little more, so that the block also serves messages of nearly this size.
+    bytes.len() + more <= bytes.capacity() || bytes.reserve(more + more / 64)
+}
+
 #[derive(Default)]
 struct Block {
     bytes: UncountedBytes,
     _charge: Option<Charge>,
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        spare::keep(std::mem::take(&mut self.bytes));
+    }
 }
 
 /// Finished bytes, or a part of them. Clones share the bytes.

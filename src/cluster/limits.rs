@@ -11,6 +11,8 @@ const LEAST_BY_MAXMEMORY: u64 = 128 << 20;
 /// Even on a machine that has nothing to spare.
 const LEAST_AUTOMATIC: u64 = 16 << 20;
 
+const MOST_SPARE: usize = 48 << 20;
+
 /// Jobs wait for other nodes to serve them, so serving must never wait for jobs to end. Each has a
 /// share of its own.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -22,6 +24,8 @@ pub struct Limits {
     pub serving: usize,
     /// For packets that have come and are not yet read.
     pub inbox: usize,
+    /// For blocks that are kept for reuse.
+    pub spare: usize,
     /// The windows of all sessions together.
     pub windows: usize,
     /// New writes are refused while those whose clients have left take more than this.
@@ -37,19 +41,20 @@ impl Limits {
     }
 
     fn of(setting: Option<u64>, memory: MemoryFigures) -> Self {
-        let spare = memory.machine.saturating_sub(memory.used);
+        let free = memory.machine.saturating_sub(memory.used);
         let automatic = memory
             .maxmemory
             .map_or(WITHOUT_MAXMEMORY, |bytes| bytes.max(LEAST_BY_MAXMEMORY))
-            .min(spare / 2);
+            .min(free / 2);
         let bound = setting.unwrap_or(automatic.max(LEAST_AUTOMATIC)) as usize;
-        let inbox = bound / 8;
+        let (inbox, spare) = (bound / 16, (bound / 16).min(MOST_SPARE));
         // What is on a link is in the server's own buffers, which do count against `maxmemory`.
         let windows = memory.maxmemory.map_or(inbox, |bytes| inbox.min(bytes as usize / 128));
         Self {
             bound,
             jobs: bound / 2,
-            serving: bound / 2 - inbox,
+            serving: bound / 8 * 3,
+            spare,
             inbox,
             windows,
             abandoned: bound / 16,
@@ -67,7 +72,7 @@ mod tests {
             let maxmemory = maxmemory.map(|mb| mb << 20);
             let figures = MemoryFigures { used: 100 << 20, maxmemory, machine: machine << 20 };
             let limits = Limits::of(setting.map(|mb| mb << 20), figures);
-            assert_eq!(limits.jobs + limits.serving + limits.inbox, limits.bound);
+            assert!(limits.jobs + limits.serving + limits.inbox + limits.spare <= limits.bound);
             limits.bound >> 20
         };
         assert_eq!(bound_mb(None, None, 16_000), 1024);

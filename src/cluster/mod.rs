@@ -20,6 +20,7 @@ mod room;
 mod routing;
 mod seal;
 mod serving;
+mod spare;
 #[cfg(test)]
 mod tests;
 mod topology;

@@ -9,7 +9,7 @@ use super::packet::Packet;
 use super::room::{Account, Line};
 use super::serving::CallId;
 use super::trust::Trust;
-use super::{Request, Service, TIMEOUT_MS, nagle, seal};
+use super::{Request, Service, TIMEOUT_MS, nagle, seal, spare};
 use futures_channel::oneshot;
 use host::bus::{self, NodeId};
 use host::task::{self, Task};
@@ -75,6 +75,7 @@ pub fn start(services: &'static [&Service]) {
 /// Takes up the present settings.
 pub fn configure(server: &Server) {
     let limits = Limits::present(server);
+    spare::set_limit(limits.spare);
     with_node(|node| {
         node.limits = limits;
         node.jobs.set_limit(limits.jobs);
@@ -86,7 +87,8 @@ pub fn configure(server: &Server) {
 
 impl Node {
     pub fn bytes_in_flight(&self) -> usize {
-        self.jobs.granted() + self.exchange.serving.line.granted() + self.inbox_bytes
+        let granted = self.jobs.granted() + self.exchange.serving.line.granted();
+        granted + self.inbox_bytes + spare::bytes()
     }
 
     fn next_message(&mut self) -> Option<(NodeId, Message)> {

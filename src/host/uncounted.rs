@@ -19,6 +19,14 @@ impl Default for UncountedBytes {
 }
 
 impl UncountedBytes {
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
     /// Makes room for `more` bytes. Returns false if there is no memory.
     #[must_use]
     pub fn reserve(&mut self, more: usize) -> bool {

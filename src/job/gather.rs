@@ -5,7 +5,6 @@ use super::operands::{Input, Source};
 use super::parts::{Combiner, service};
 use crate::cluster::{self, Message, Primary, Request, Topology, Turn};
 use base::stored::{Writer, borrow_bytes};
-use host::task::Task;
 use host::{Db, DistinctKeys, Result};
 
 /// A job's keys, kept beyond its command.
@@ -39,13 +38,6 @@ enum Company {
 pub struct Parts(Vec<Option<(Message, usize)>>);
 
 impl Parts {
-    /// Giving large ones back takes long, and so may the finish that has just run.
-    pub fn free_later(self) {
-        if self.0.iter().flatten().any(|(part, _)| part.len() > 1 << 20) {
-            Task::spawn(async move { drop(self) });
-        }
-    }
-
     pub fn sources(&self) -> Vec<Option<Source<'_>>> {
         let places = self.0.iter().map(Option::as_ref);
         places

@@ -168,12 +168,7 @@ fn run_across_slots<J: Job>(
             })
             .await?;
             let mut destination = Destination::later(&keys, write, turn);
-            let sources = parts.sources();
-            let answer =
-                job.finish(&Operands::new(&keys.mentions, &sources), &mut destination).await;
-            drop(sources);
-            parts.free_later();
-            answer
+            job.finish(&Operands::new(&keys.mentions, &parts.sources()), &mut destination).await
         })
         .await
     };

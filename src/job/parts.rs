@@ -118,7 +118,6 @@ impl Part<'_> {
                         borrow_bytes(&mut self.names)?;
                     }
                     self.keys -= keys;
-                    task::pause().await;
                     self.so_far = None;
                     if self.keys > 0 {
                         let fresh = Buffer::new(response.account());

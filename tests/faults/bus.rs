@@ -116,7 +116,7 @@ fn damaged_messages_change_nothing_and_leak_nothing() {
     let roaring = cluster.nodes[0].client().bytes("BITS.EXPORT {b}c ROARING32", &[]);
     let cursor = crate::slot::page(&cluster.call("SLOT.SCAN 0 COUNT 1", &[])).unwrap().0;
     let filters = [field(b"MATCH"), field(b"*")].concat();
-    let base = [numbers(&[0]), field(&roaring), numbers(&[3]), field(b"dense")].concat();
+    let base = [numbers(&[2, 0]), field(&roaring), numbers(&[3]), field(b"dense")].concat();
     let other = |service, arguments: &[&[u8]]| Request {
         service,
         arguments: arguments.concat(),

@@ -38,7 +38,7 @@ impl Combiner for Sets {
 }
 
 /// A missing key is empty.
-pub fn set(input: Input) -> Result<Set> {
+fn set(input: Input) -> Result<Set> {
     match input {
         Input::Key { key, .. } => {
             let stored = operand(key).map_err(|error| input.blame(error))?;
@@ -46,15 +46,6 @@ pub fn set(input: Input) -> Result<Set> {
         }
         Input::Part(packed) => Ok(Set::Packed(packed)),
     }
-}
-
-pub async fn count_ids(expression: &mut Expression<'_>) -> Result<u64> {
-    let mut total = 0;
-    while let Some(count) = expression.next_count()? {
-        total += count;
-        task::pause().await;
-    }
-    Ok(total)
 }
 
 /// The operation that each key is applied by. The first is ORed into nothing.
@@ -127,7 +118,12 @@ impl Job for Count {
     async fn finish(&self, operands: &Operands<'_>, _: &mut Destination<'_>) -> Result<u64> {
         let mut expression = Expression::default();
         self.0.push_terms(operands, None, &mut expression)?;
-        count_ids(&mut expression).await
+        let mut total = 0;
+        while let Some(count) = expression.next_count()? {
+            total += count;
+            task::pause().await;
+        }
+        Ok(total)
     }
 
     fn reply(count: u64, reply: &mut Reply) {

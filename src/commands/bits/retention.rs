@@ -1,6 +1,6 @@
 //! `BITS.RETENTION`. The base travels to the days, and only counts come back.
 
-use super::expression::{Sets, count_ids, set};
+use super::expression::Sets;
 use super::{BitsError, operand};
 use crate::cluster::Buffer;
 use crate::job::{self, Batch, Combiner, Destination, Input, Job, Operands, Role, Weight};
@@ -8,7 +8,7 @@ use crate::structures::bitmap::{self, Expression, Op, Operand, Set, retained};
 use base::stored::{Reader, TRUNCATED, Writer};
 use host::{Call, Key, Reply, Result};
 
-/// Under rule 0, a part is the base, packed. Otherwise it has a number for each day: 0 if the key is
+/// Under rule 0, a part is the size of the base and then the base, packed. Otherwise it has a number for each day: 0 if the key is
 /// missing, or else 1 more than how much of the base it has.
 pub struct Days;
 
@@ -32,32 +32,37 @@ impl Combiner for Days {
 
     fn combine(batch: &mut Batch, out: &mut Buffer) -> Result {
         if batch.rule == BASE {
-            return Ok(bitmap::pack(Expression::joining(Op::Or, [base(batch.inputs[0])?])?, out)?);
+            let (size, base) = base(batch.inputs[0])?;
+            out.unsigned(size);
+            return Ok(bitmap::pack(Expression::joining(Op::Or, [base])?, out)?);
         }
         let mut days = Vec::new();
         for &input in batch.inputs {
             match input {
                 Input::Part(earlier_days) => out.append(earlier_days),
-                Input::Key { key, .. } => days.push(day(input, key)?),
+                Input::Key { key, .. } => days.push(bitmap_in(input, key)?),
             }
         }
-        for count in retained(Set::Packed(batch.shared), &days)? {
+        for count in retained(base(Input::Part(batch.shared))?.1, &days)? {
             out.unsigned(count.map_or(0, |count| count + 1));
         }
         Ok(())
     }
 }
 
-fn base(input: Input) -> Result<Set> {
+/// Its size, and its ids.
+fn base(input: Input) -> Result<(u64, Set)> {
     match input {
-        Input::Key { key, name } if !key.exists() => {
-            Err(BitsError::MissingBase(name.printable()).into())
+        Input::Key { key, name } => {
+            let base =
+                bitmap_in(input, key)?.ok_or_else(|| BitsError::MissingBase(name.printable()))?;
+            Ok((base.count(), Set::Stored(base)))
         }
-        _ => set(input),
+        Input::Part(mut part) => Ok((part.unsigned()?, Set::Packed(part))),
     }
 }
 
-fn day<'a>(input: Input, key: &'a Key) -> Result<Option<Operand<'a>>> {
+fn bitmap_in<'a>(input: Input, key: &'a Key) -> Result<Option<Operand<'a>>> {
     operand(key).map_err(|error| input.blame(error))
 }
 
@@ -79,13 +84,12 @@ impl Job for Retention {
     ) -> Result<Self::Answer> {
         let mut operands = operands.each(None);
         let first = operands.next().expect("the arity demands a base");
-        let base = base(first.input)?;
-        let size = count_ids(&mut Expression::joining(Op::Or, [base])?).await?;
+        let (size, base) = base(first.input)?;
         // The days are either all keys or all parts.
         let (mut days, mut counts) = (Vec::new(), Vec::new());
         for operand in operands {
             match operand.input {
-                Input::Key { key, .. } => days.push(day(operand.input, key)?),
+                Input::Key { key, .. } => days.push(bitmap_in(operand.input, key)?),
                 Input::Part(_) if operand.name == first.name => counts.push(Some(size)),
                 Input::Part(part) => {
                     let mut number = part.get(8 * operand.rank..).ok_or(TRUNCATED)?;
