@@ -88,6 +88,8 @@ impl Packet {
                     Content::Status { probed } => (4, *probed, &[][..]),
                 };
                 start(kind);
+                // With room for the seal, so that a large packet is not moved to append that.
+                out.reserve(frames.iter().map(Frame::wire_bytes).sum::<usize>() + 64);
                 for field in [segment.received, segment.window as u64, number] {
                     out.unsigned(field);
                 }

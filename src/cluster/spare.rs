@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-const SMALLEST_BYTES: usize = 4 << 20;
+const SMALLEST_BYTES: usize = 8 << 20;
 
 /// All are freed this long after the first is kept.
 const KEPT: Duration = Duration::from_millis(500);
@@ -42,8 +42,9 @@ pub fn take(bytes: usize) -> Option<UncountedBytes> {
     SPARE.with_borrow_mut(|spare| spare.blocks.remove(spare.blocks.iter().rposition(fits)?))
 }
 
+/// One that grew as it was written would fit no later message.
 pub fn keep(mut block: UncountedBytes) {
-    if block.capacity() < SMALLEST_BYTES {
+    if block.len() < SMALLEST_BYTES || block.capacity() > block.len() + block.len() / 8 {
         return;
     }
     SPARE.with_borrow_mut(|spare| {
