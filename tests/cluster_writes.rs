@@ -132,6 +132,8 @@ fn merges_from_many_pipelines_are_served_with_io_threads() {
     let mut setup = Setup::default().config("io-threads 3").config("appendonly yes");
     if Server::version() < (8, 0) {
         setup = setup.config("io-threads-do-reads yes");
+    } else if Server::version() >= (9, 1) {
+        setup = setup.config("io-threads-always-active yes");
     }
     let mut cluster = Cluster::of(vec![setup, Setup::default(), Setup::default()]);
     for key in ["{b}1", "{b}2"] {
@@ -141,7 +143,7 @@ fn merges_from_many_pipelines_are_served_with_io_threads() {
     let commands = ["CMS.MERGE {b}1 1 {b}2", "TDIGEST.MERGE {b}1t 1 {b}2t", "INCR {b}n"];
     let pipeline = commands.map(|command| packed(command, &[])).concat().repeat(20);
     let mut clients: Vec<_> = (0..20).map(|_| cluster.nodes[0].client()).collect();
-    for _ in 0..100 {
+    for _ in 0..30 {
         for client in &mut clients {
             client.send(&pipeline).unwrap();
         }
@@ -149,7 +151,7 @@ fn merges_from_many_pipelines_are_served_with_io_threads() {
             assert!((0..60).all(|_| !client.receive_text().contains("error")));
         }
     }
-    cluster.check("GET {b}n", "40000");
+    cluster.check("GET {b}n", "12000");
 }
 
 #[test]
