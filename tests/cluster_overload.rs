@@ -111,6 +111,45 @@ fn jobs_past_the_bound_wait_their_turn_and_a_larger_one_is_refused() {
 }
 
 #[test]
+fn large_requests_of_many_sizes_from_two_nodes_are_all_answered() {
+    let mut cluster = bounded("cluster-timeout 60000");
+    let sizes = [200_000, 600_000, 1_000_000, 1_500_000, 2_500_000];
+    for (tag, size) in ["{b}", "{c}"].into_iter().flat_map(|tag| sizes.map(|size| (tag, size))) {
+        cluster.call(&format!("SET {tag}{size}"), &[&vec![0x55; size]]);
+    }
+    cluster.call("SET {a}", &[&vec![0xff; 2_500_000]]);
+    std::thread::scope(|scope| {
+        for number in 0..16 {
+            let (mut client, tag) = (cluster.nodes[number % 2].client(), Cluster::TAGS[number % 2]);
+            let mut random = fastrand::Rng::with_seed(number as u64);
+            scope.spawn(move || {
+                for size in (0..30).map(|_| sizes[random.usize(..sizes.len())]) {
+                    let expected = format!("{0} [[{0} 100]]", 4 * size);
+                    client.check(&format!("BITS.RETENTION {tag}{size} {{a}}"), &expected);
+                }
+            });
+        }
+    });
+    cluster.assert_idle();
+}
+
+#[test]
+fn a_source_that_is_named_many_times_is_decoded_once() {
+    let mut cluster = Cluster::of(vec![Setup::default().without_junk(); 3]);
+    cluster.ok(&format!("BF.INSERT {{c}}f CAPACITY 1000000 ITEMS {}", items("", 0..5000)));
+    cluster.ok("TDIGEST.CREATE {c}t COMPRESSION 1000");
+    cluster.ok(&format!("TDIGEST.ADD {{c}}t {}", items("", 0..5000)));
+    for command in [
+        format!("BF.MERGE {{b}}f{}", " {c}f".repeat(300)),
+        format!("TDIGEST.MERGE {{b}}t 500{}", " {c}t".repeat(500)),
+    ] {
+        let growth =
+            most_growth(&cluster.nodes, || cluster.nodes[0].client().check(&command, "OK"));
+        assert!(growth < 20_000_000, "{growth} for {command:.20}");
+    }
+}
+
+#[test]
 fn a_line_of_jobs_for_a_silent_node_is_refused_without_each_waiting_for_it() {
     let mut cluster = bounded("cluster-timeout 1000");
     cluster.ok("BITS.ADD {a} 1");

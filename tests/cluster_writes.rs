@@ -216,6 +216,24 @@ fn an_operand_that_is_named_twice_and_expires_is_read_once() {
 }
 
 #[test]
+fn a_destination_that_expires_between_two_writes_goes_from_the_replica_too() {
+    let mut cluster = Cluster::with_replicas();
+    cluster.ok("CMS.INITBYDIM {b}1 10 2");
+    cluster.ok("CMS.INITBYDIM {f} 10 2");
+    cluster.ok("CMS.INCRBY {f} x 1");
+    let (mut client, mut crowd) =
+        (cluster.nodes[0].client(), Crowd::connect(100, |_| &cluster.nodes[0]));
+    for round in 0..40 {
+        let key = format!("{{b}}sum{round}");
+        client.ok(&format!("COPY {{b}}1 {key}"));
+        client.ok(&format!("PEXPIRE {key} {}", 2 + round % 8));
+        crowd.run(|_| format!("CMS.MERGE {key} 2 {key} {{f}}"));
+    }
+    wait_until("all have expired", || client.integer("DBSIZE") == 2);
+    cluster.nodes[3].assert_mirrors(&cluster.nodes[0]);
+}
+
+#[test]
 fn operands_count_as_used_unless_the_client_says_no_touch() {
     if skipped_before((7, 2), "CLIENT NO-TOUCH") {
         return;

@@ -182,6 +182,19 @@ fn under_a_volatile_policy_only_keys_with_a_lifetime_make_room() {
 }
 
 #[test]
+fn a_few_large_keys_with_a_lifetime_are_found_among_many_without() {
+    let setup = Setup::default().config("maxmemory 60mb").config("maxmemory-policy volatile-lru");
+    let server = setup.start();
+    let mut client = server.client();
+    client.ok("DEBUG POPULATE 100000");
+    for key in 0..27 {
+        client.call(&format!("SETEX cached{key} 900"), &[&vec![b'x'; 2_000_000]]);
+    }
+    client.check("BF.RESERVE f 0.01 10000000", "OK");
+    wait_until("room has been made", || client.run("SET next x") == "OK");
+}
+
+#[test]
 fn an_expression_takes_memory_for_its_terms_and_not_for_their_pieces() {
     let server = [Setup::default().without_junk().config("maxmemory 200mb").start()];
     let (mut client, mut random) = (server[0].client(), fastrand::Rng::with_seed(1));

@@ -105,7 +105,7 @@ impl Link {
         Vec::new()
     }
 
-    /// Adds data to a message of `len` bytes, if it is the next. Returns whether that completes it.
+    /// Adds data to a message of `len` bytes, unless that leaves a gap. Returns whether that completes it.
     pub fn take_in(
         &mut self,
         buffer: &mut Buffer,
@@ -113,8 +113,12 @@ impl Link {
         offset: usize,
         bytes: &[u8],
     ) -> bool {
-        if offset == buffer.written() && bytes.len() <= len - offset {
-            buffer.append(bytes);
+        // A request that is sent again may be cut differently, and part of it may have come before.
+        let known = buffer.written().checked_sub(offset);
+        if let Some(new) = known.and_then(|known| bytes.get(known..))
+            && new.len() <= len - buffer.written()
+        {
+            buffer.append(new);
         }
         let is_complete = buffer.written() == len;
         // The sender holds all of a message until its end is acknowledged.

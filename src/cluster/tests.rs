@@ -218,6 +218,22 @@ fn calls_come_through_whole_under_loss_delay_reordering_and_duplication() {
 }
 
 #[test]
+fn requests_that_wait_while_their_data_is_on_its_way_come_through() {
+    for seed in 0..200 {
+        let mut network = Network::new(seed, 2 * WINDOW, Faults::default());
+        let mut calls = Vec::new();
+        for _ in 0..30 {
+            let (from, len) = (network.random.usize(..2), network.random.usize(..3 * WINDOW / 2));
+            calls.push(network.ask(from, 2, len, 5));
+            let pause_ms = network.random.u64(..3) * STEP_MS;
+            network.run_for(pause_ms);
+        }
+        let outcomes = network.settle();
+        calls.iter().for_each(|call| assert_whole(&outcomes[call], 5));
+    }
+}
+
+#[test]
 fn a_node_that_restarts_half_way_does_not_mix_two_responses() {
     let mut network = Network::new(1, 1 << 30, Faults::default());
     let call = network.ask(0, 1, 0, 20 * WINDOW);

@@ -26,7 +26,8 @@ impl<'k> KeyMut<'k> {
     pub fn holding_mut<T: Native>(&mut self) -> Option<&mut T> {
         // SAFETY: the value is a `T`, and no other handle on this key is open.
         let value = unsafe { &mut *self.key.pointer::<T>()? };
-        self.lent.get_or_insert_with(|| (T::native_type().erased(), native::total_bytes(value)));
+        self.lent
+            .get_or_insert_with(|| (T::native_type().erased().lend(), native::total_bytes(value)));
         Some(value)
     }
 

@@ -58,12 +58,14 @@ impl Server<'_> {
             return true;
         }
         let other_keys = counted.saturating_sub(startup + held as u64);
-        let evictable = match info.text(c"maxmemory_policy") {
-            policy if policy.starts_with("allkeys") => other_keys,
-            policy if policy.starts_with("volatile") => self.bytes_with_lifetimes().min(other_keys),
-            _ => 0,
-        };
-        (counted - evictable).saturating_add(extra) <= maxmemory
+        let wanted = counted.saturating_add(extra) - maxmemory;
+        wanted <= other_keys
+            && match info.text(c"maxmemory_policy") {
+                policy if policy.starts_with("volatile") => {
+                    self.can_evict_by_lifetime(wanted, other_keys)
+                }
+                policy => policy.starts_with("allkeys"),
+            }
     }
 
     /// These take an `INFO` call and a few files to read.

@@ -16,7 +16,7 @@ use std::marker::PhantomData;
 use std::mem;
 use std::ops::Deref;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 use std::sync::{RwLock, RwLockReadGuard};
 
 /// Added to the version that an RDB has for a value whose fields are folded.
@@ -52,6 +52,8 @@ pub struct Type {
     handle: AtomicPtr<RedisModuleType>,
     pub(super) values: Total,
     pub(super) bytes: Total,
+    /// How many values are lent out for changing. Only the main thread uses it.
+    lent: AtomicUsize,
 }
 
 static REGISTERED: RwLock<Vec<&'static Type>> = RwLock::new(Vec::new());
@@ -60,13 +62,17 @@ pub(super) fn registered_types() -> RwLockReadGuard<'static, Vec<&'static Type>>
     REGISTERED.read().unwrap()
 }
 
-/// The memory of a value, if `handle` is that of one of the module's types.
+/// The memory of a value, if `handle` is that of one of the module's types. While one of that type
+/// is being changed it may be this one, which must not be read, so their average stands in.
 ///
 /// # Safety
 /// `value` must be a live value of that type.
 pub(super) unsafe fn measure(handle: *mut RedisModuleType, value: *const c_void) -> Option<usize> {
     let native_type = registered_types().iter().copied().find(|known| known.handle() == handle)?;
-    // SAFETY: the caller vouches for the value.
+    if native_type.lent.load(Relaxed) > 0 {
+        return native_type.bytes.get().checked_div(native_type.values.get());
+    }
+    // SAFETY: the caller vouches for the value, and nothing is changing it.
     Some(unsafe { (native_type.measure)(value) })
 }
 
@@ -86,6 +92,7 @@ impl<T: Native> TypeOf<T> {
             handle: AtomicPtr::new(null_mut()),
             values: Total::new(),
             bytes: Total::new(),
+            lent: AtomicUsize::new(0),
         };
         Self(erased, PhantomData)
     }
@@ -137,10 +144,18 @@ impl Type {
         !handle.is_null()
     }
 
+    /// Notes that a value is lent out for changing, until [`Self::book_resize`].
+    #[inline]
+    pub(super) fn lend(&'static self) -> &'static Self {
+        self.lent.store(self.lent.load(Relaxed) + 1, Relaxed);
+        self
+    }
+
     /// # Safety
     /// `value` must be a live value of this type.
     #[inline]
     pub(super) unsafe fn book_resize(&self, value: *const c_void, before: usize) {
+        self.lent.store(self.lent.load(Relaxed) - 1, Relaxed);
         // SAFETY: the caller vouches for the value.
         let after = unsafe { (self.measure)(value) };
         if after != before {

@@ -66,7 +66,7 @@ impl Server<'_> {
     /// expiry there is cleared.
     pub fn propagate_value<T: Native>(&self, key: Arg, flat: &[u8]) {
         // SAFETY: the context is alive.
-        unsafe { write_load!(RedisModule_Replicate, T, self.context, key, flat) };
+        unsafe { write_load!(RedisModule_Replicate, T, self.propagator(), key, flat) };
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Server<'a> {
     flags: OnceCell<u32>,
     /// Whether a full server refuses the running command by itself.
     pub(super) denies_oom: bool,
+    /// Whether this is a callback's, and not a command's.
+    pub(super) is_background: bool,
     lifetime: PhantomData<&'a ()>,
 }
 
@@ -32,7 +34,13 @@ impl Server<'_> {
     /// # Safety
     /// `context` must outlive the result, which must stay on the server's main thread.
     pub(super) unsafe fn new(context: *mut RedisModuleCtx) -> Self {
-        Self { context, flags: OnceCell::new(), denies_oom: false, lifetime: PhantomData }
+        Self {
+            context,
+            flags: OnceCell::new(),
+            denies_oom: false,
+            is_background: false,
+            lifetime: PhantomData,
+        }
     }
 
     pub(super) fn create_detached_context(&self) {
@@ -78,6 +86,21 @@ impl Server<'_> {
         self.info(c"replication").number(c"connected_slaves") > 0
     }
 
+    /// The context to propagate by. Redis 6.2 holds back what a timer propagates until that ends,
+    /// but not the deletion of a key that expires meanwhile, and the replica would keep that key.
+    /// What the detached context propagates stays in order.
+    #[inline]
+    pub(super) fn propagator(&self) -> *mut RedisModuleCtx {
+        if !self.is_background {
+            return self.context;
+        }
+        // SAFETY: both contexts are alive.
+        unsafe {
+            api!(RedisModule_SelectDb(detached(), api!(RedisModule_GetSelectedDb(self.context))))
+        };
+        detached()
+    }
+
     /// Sends the running command, as it came, to the replicas and the AOF.
     #[inline]
     pub fn propagate_verbatim(&self) {
@@ -100,7 +123,7 @@ impl Server<'_> {
         // SAFETY: the arguments match the format, and those beyond it are not read.
         unsafe {
             api!(RedisModule_Replicate(
-                self.context,
+                self.propagator(),
                 command.as_ptr(),
                 format.as_ptr(),
                 key.0,
@@ -121,7 +144,7 @@ impl Server<'_> {
         // SAFETY: the arguments match the format, a vector of strings.
         unsafe {
             api!(RedisModule_Replicate(
-                self.context,
+                self.propagator(),
                 command.as_ptr(),
                 c"v".as_ptr(),
                 words.as_ptr(),

@@ -10,7 +10,7 @@ use std::time::Duration;
 /// How long a piece of a long job should take.
 pub const SLICE: Duration = Duration::from_millis(1);
 
-/// What a callback has in place of a call. It starts in database 0, and sees keys of every slot.
+/// What a callback has in place of a call. It must select its database, and sees keys of every slot.
 pub struct Background<'a> {
     pub db: Db<'a>,
     pub server: Server<'a>,
@@ -21,7 +21,9 @@ impl Background<'_> {
     /// `context` must be that of the running callback, and outlive the result.
     pub(super) unsafe fn new(context: *mut RedisModuleCtx) -> Self {
         // SAFETY: the caller vouches for the context.
-        unsafe { Self { db: Db::new(context), server: Server::new(context) } }
+        let (db, mut server) = unsafe { (Db::new(context), Server::new(context)) };
+        server.is_background = true;
+        Self { db, server }
     }
 }
 

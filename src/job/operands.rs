@@ -4,7 +4,7 @@ use crate::cluster::{Buffer, ClusterError};
 use base::memory::Budget;
 use base::stored::{self, Reader, Stored, Writer};
 use either::Either;
-use host::{Arg, Db, Error, Key, Native, Printable, Result};
+use host::{Arg, Db, Error, Key, Native, PerKey, Printable, Result};
 
 /// Borrowed from its key, or decoded from a part.
 pub type Value<'a, T> = Either<&'a T, Box<T>>;
@@ -109,6 +109,26 @@ impl<'a> Operands<'a> {
         'a: 'd,
     {
         self.each(destination).filter(|operand| operand.rank == 0)
+    }
+
+    /// What `read` makes of each name's key or part, by name. So a part is decoded only once.
+    #[inline]
+    pub fn read_once<'d, T>(
+        &self,
+        destination: Option<Input<'d>>,
+        read: impl Fn(Input<'d>) -> Result<T>,
+        values: &mut PerKey<Option<T>>,
+    ) -> Result
+    where
+        'a: 'd,
+    {
+        values.resize_with(self.names(), || None);
+        for operand in self.parts(destination) {
+            if values[operand.name].is_none() {
+                values[operand.name] = Some(read(operand.input)?);
+            }
+        }
+        Ok(())
     }
 
     /// Where the destination is named as an operand.

@@ -1,6 +1,6 @@
 //! Loads that the tests and the benchmarks both put on a cluster. Each checks its answers.
 
-use super::{Cluster, Crowd, items};
+use super::{Cluster, Crowd, items, wait_until};
 
 /// Counters in 30 slots, of 3,000 items each.
 pub struct Counters {
@@ -69,6 +69,7 @@ pub fn fill_with_large_operands(cluster: &mut Cluster, bytes: i64) {
         client.call(&format!("SET {tag}"), &[&vec![0x55; 12_500_000]]);
         // The connection's buffer has grown to the string's size.
         client = cluster.nodes[node].client();
+        wait_until("that buffer is freed", || client.info_number("used_memory") < 20_000_000);
         for key in 0..(bytes - client.info_number("used_memory")) / (FILLER_BYTES + 100) {
             client.call(&format!("SETEX {tag}{key} 9000"), &[&[b'x'; 20_000]]);
         }

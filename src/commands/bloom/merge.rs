@@ -10,7 +10,7 @@ use crate::structures::bloom::{BlockedFilter, ClassicFilter, Filter, Layout};
 use base::batch::Short;
 use base::memory::{Budget, Unlimited};
 use base::stored::{Reader, Stored, Writer};
-use host::{Call, Reply, Result};
+use host::{Call, PerKey, Reply, Result};
 
 /// A part is the union of its inputs: its layout, and then the filter as it is stored.
 pub struct Filters;
@@ -28,8 +28,10 @@ impl Combiner for Filters {
         }
         // The earlier part is decoded, and the union is made, before anything is written.
         batch.reserve(2 * batch.largest_input())?;
-        let filters = sources(batch.inputs.iter().copied(), &Unlimited)?;
-        let union = unite(&filters[0], &filters[1..], &Unlimited)?;
+        let filters = batch.inputs.iter().map(|&input| source(input, &Unlimited));
+        let filters = filters.collect::<Result<Vec<_>>>()?;
+        let others: Short<_> = filters[1..].iter().map(|filter| &**filter).collect();
+        let union = filters[0].union(&others, &Unlimited)?;
         match union.layout() {
             Layout::Blocked => write(Layout::Blocked, &BlockedFilter(union), out),
             Layout::Classic => write(Layout::Classic, &ClassicFilter(union), out),
@@ -59,17 +61,6 @@ fn source<'a>(input: Input<'a>, budget: &dyn Budget) -> Result<Value<'a, Filter>
     }
 }
 
-fn sources<'a>(
-    inputs: impl Iterator<Item = Input<'a>>,
-    budget: &dyn Budget,
-) -> Result<Vec<Value<'a, Filter>>> {
-    inputs.map(|input| source(input, budget)).collect()
-}
-
-fn unite(first: &Filter, others: &[Value<Filter>], budget: &dyn Budget) -> Result<Filter> {
-    Ok(first.union(&others.iter().map(|source| &**source).collect::<Short<_>>(), budget)?)
-}
-
 struct Merge;
 
 impl Job for Merge {
@@ -85,16 +76,20 @@ impl Job for Merge {
     }
 }
 
+/// `None` if the destination already is the union.
+fn union(target: &Target, operands: &Operands) -> Result<Option<Filter>> {
+    let (budget, mut by_name) = (target.budget(), PerKey::new());
+    operands.read_once(Some(target.input()), |input| source(input, budget), &mut by_name)?;
+    let sources = operands.parts(Some(target.input())).filter_map(|it| by_name[it.name].as_deref());
+    let sources: Short<_> = sources.collect();
+    Ok(match value::filter(target.key())? {
+        Some(old) => Some(old.union(&sources, budget)?).filter(|union| union != old),
+        None => Some(sources[0].union(&sources[1..], budget)?),
+    })
+}
+
 fn merge_into(target: &mut Target, operands: &Operands) -> Result {
-    let budget = target.budget();
-    let sources =
-        sources(operands.parts(Some(target.input())).map(|operand| operand.input), budget)?;
-    let union = match value::filter(target.key())? {
-        Some(old) => Some(unite(old, &sources, budget)?).filter(|union| union != old),
-        None => Some(unite(&sources[0], &sources[1..], budget)?),
-    };
-    drop(sources);
-    match union.map(|union| (union.layout(), union)) {
+    match union(target, operands)?.map(|union| (union.layout(), union)) {
         Some((Layout::Blocked, union)) => target.replace(BlockedFilter(union), Lifetime::Kept),
         Some((Layout::Classic, union)) => target.replace(ClassicFilter(union), Lifetime::Kept),
         None => Ok(()),

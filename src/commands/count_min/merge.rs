@@ -6,7 +6,7 @@ use crate::job::{self, Batch, Combiner, Destination, Input, Job, Operands, Role,
 use crate::structures::count_min::{Sketch, Term};
 use base::batch::Short;
 use base::memory::{Budget, Unlimited};
-use host::{Arg, Args, Call, DistinctKeys, Reply, Result};
+use host::{Arg, Args, Call, DistinctKeys, PerKey, Reply, Result};
 
 /// A part is the sum of its inputs, as it is stored.
 pub struct Sketches;
@@ -67,17 +67,15 @@ impl Merge {
         target.key().get::<Sketch>()?.ok_or(CmsError::NotFound)?;
         let weight_at = |position: usize| i128::from(self.weights[position]);
         let own_weight = operands.positions_of_destination().map(weight_at).sum();
-        let mut by_name = Short::<_, 4>::from_elem((None, 0), operands.names());
+        let (mut sources, mut weights) = (PerKey::new(), PerKey::from_elem(0, operands.names()));
+        operands.read_once(None, |input| source(input, target.budget()), &mut sources)?;
         for operand in operands.parts(None) {
-            let (sketch, weight) = &mut by_name[operand.name];
-            if sketch.is_none() {
-                *sketch = Some(source(operand.input, target.budget())?);
-            }
-            *weight += weight_at(operand.position);
+            weights[operand.name] += weight_at(operand.position);
         }
-        let terms =
-            by_name.iter().filter_map(|(sketch, weight)| Some((sketch.as_deref()?, *weight)));
-        let terms: Short<Term, 4> = terms.collect();
+        let mut terms = PerKey::<Term>::new();
+        for (source, &weight) in sources.iter().zip(&weights) {
+            terms.extend(source.as_deref().map(|sketch| (sketch, weight)));
+        }
         target.update(|sketch: &mut Sketch| Ok(sketch.merge(own_weight, &terms)?))
     }
 }

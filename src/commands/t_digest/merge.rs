@@ -10,7 +10,7 @@ use crate::job::{
 use crate::structures::t_digest::Digest;
 use base::batch::Short;
 use base::memory::{Budget, Unlimited};
-use host::{Args, Call, Error, Reply, Result, Server};
+use host::{Args, Call, Error, PerKey, Reply, Result, Server};
 
 /// A part is one digest, as it is stored: a union of unions would be less accurate.
 pub struct Digests;
@@ -82,20 +82,11 @@ impl Merge {
     fn union(&self, target: &Target, operands: &Operands) -> Result<Digest> {
         let old = target.key().get::<Digest>()?;
         let kept = old.filter(|_| !self.overrides);
-        let mut decoded = Vec::new();
-        for operand in operands.each(None) {
-            if let Input::Part(part) = operand.input {
-                decoded.push(job::read_stored(part, target.budget())?);
-            }
-        }
-        let (mut decoded, mut parts) = (decoded.iter(), Short::<_>::new());
+        let (mut sources, mut parts) = (PerKey::new(), Short::<_>::new());
+        operands.read_once(Some(target.input()), |it| source(it, target.budget()), &mut sources)?;
         parts.extend(kept);
         for operand in operands.each(Some(target.input())) {
-            let source = match operand.input {
-                Input::Key { key, .. } => key.get()?,
-                Input::Part(_) => decoded.next(),
-            };
-            parts.push(source.ok_or(TDigestError::NotFound)?);
+            parts.extend(sources[operand.name].as_deref());
         }
         let largest = parts.iter().map(|part| part.compression()).fold(1, u64::max);
         let compression = self.compression.or(kept.map(Digest::compression)).unwrap_or(largest);
