@@ -218,11 +218,12 @@ fn an_operand_that_is_named_twice_and_expires_is_read_once() {
 #[test]
 fn a_destination_that_expires_between_two_writes_goes_from_the_replica_too() {
     let mut cluster = Cluster::with_replicas();
-    cluster.ok("CMS.INITBYDIM {b}1 10 2");
-    cluster.ok("CMS.INITBYDIM {f} 10 2");
+    // Large, so that the lifetime is likely to end while a result is being stored.
+    cluster.ok("CMS.INITBYDIM {b}1 100000 2");
+    cluster.ok("CMS.INITBYDIM {f} 100000 2");
     cluster.ok("CMS.INCRBY {f} x 1");
     let (mut client, mut crowd) =
-        (cluster.nodes[0].client(), Crowd::connect(100, |_| &cluster.nodes[0]));
+        (cluster.nodes[0].client(), Crowd::connect(10, |_| &cluster.nodes[0]));
     for round in 0..40 {
         let key = format!("{{b}}sum{round}");
         client.ok(&format!("COPY {{b}}1 {key}"));
