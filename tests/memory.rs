@@ -175,7 +175,8 @@ fn under_a_volatile_policy_only_keys_with_a_lifetime_make_room() {
         client.ok("FLUSHALL SYNC");
         fill(&mut client, "SET stays{}", 50, 10);
         fill(&mut client, "SETEX cached{} 900", 2000, 8000);
-        client.check(reserve, "OK");
+        // Clear of the line, which is estimated, and which a cluster node is 2 MB closer to.
+        client.check("BF.RESERVE f 0.01 9000000", "OK");
         wait_until("room has been made", || client.run("SET next x") == "OK");
     }
     cluster.check("EXISTS f", "1");
