@@ -147,10 +147,16 @@ fn damaged_messages_change_nothing_and_leak_nothing() {
         sent.push(Request { service: request.service, arguments, shared });
     }
     let whole = sent.iter().zip(1..).map(|(request, session)| message(session, request));
-    let _link = send(&cluster, whole.flat_map(|message| [damage(&message, &mut random), message]));
-    wait_until("the node has answered many", || {
-        cluster.nodes[0].client().info_number("sluicebox_cluster_bytes_sent") > 50_000
-    });
+    let messages: Vec<_> = whole.flat_map(|it| [damage(&it, &mut random), it]).collect();
+    let answered = || cluster.nodes[0].client().info_number("sluicebox_cluster_bytes_sent");
+    // A node that is short of time forgets sessions before it answers them, so they are sent again.
+    for batch in messages.chunks(1000) {
+        let before = answered();
+        wait_until("the node has answered many", || {
+            send(&cluster, batch.iter().cloned());
+            answered() > before + 10 * batch.len() as i64
+        });
+    }
     cluster.assert_idle();
     cluster.check("DEBUG DIGEST", &digest);
     wait_until("the node works with the others", || cluster.run("BITS.COUNT {b}c AND {c}") == "1");
