@@ -264,17 +264,20 @@ fn a_call_waits_out_a_passing_disagreement() {
     set_slot(&cluster, 1, "NODE", 2);
     let mend = format!("CLUSTER SETSLOT {EMPTY_SLOT} NODE {}", cluster.id(2));
     let mut clients: Vec<_> = cluster.nodes.iter().map(Server::client).collect();
+    let (scanning, scan_has_ended) = std::sync::mpsc::channel();
     let mender = thread::spawn(move || {
         let mut polls_while_blocked = 0;
+        // Valkey may mend it first, by gossip.
         wait_until("a call waits", || {
             let is_blocked = clients.iter_mut().any(|client| client.info("blocked_clients") != "0");
             polls_while_blocked = if is_blocked { polls_while_blocked + 1 } else { 0 };
-            polls_while_blocked == 30
+            polls_while_blocked == 30 || scan_has_ended.try_recv().is_ok()
         });
         clients[2].ok(&mend);
     });
     let mut found = Keys::new();
     let outcome = scan_until_error(|command| cluster.call(command, &[]), "0".into(), &mut found);
+    _ = scanning.send(());
     mender.join().unwrap();
     assert_eq!((outcome, found), (Ok(()), keys));
 }
