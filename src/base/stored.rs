@@ -84,10 +84,22 @@ pub trait Reader {
     }
 }
 
+/// Memory that the flat encoding is written to.
+pub trait Sink {
+    fn put(&mut self, bytes: &[u8]);
+}
+
+impl Sink for Vec<u8> {
+    #[inline]
+    fn put(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+}
+
 /// The flat encoding: numbers are 8 little-endian bytes, and bytes follow their length.
-impl Writer for Vec<u8> {
+impl<S: Sink> Writer for S {
     fn unsigned(&mut self, value: u64) {
-        self.extend_from_slice(&value.to_le_bytes());
+        self.put(&value.to_le_bytes());
     }
 
     fn double(&mut self, value: f64) {
@@ -96,7 +108,7 @@ impl Writer for Vec<u8> {
 
     fn bytes(&mut self, value: &[u8]) {
         self.unsigned(value.len() as u64);
-        self.extend_from_slice(value);
+        self.put(value);
     }
 }
 

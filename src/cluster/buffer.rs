@@ -4,7 +4,7 @@ use super::room::{Account, Charge, RoomError};
 use super::spare;
 use base::memory::OutOfMemory;
 use base::pages::PAGE_BYTES;
-use base::stored::Writer;
+use base::stored::{Sink, Writer};
 use host::{Result, UncountedBytes, task};
 use std::ops::{Deref, Range};
 use std::rc::Rc;
@@ -94,19 +94,9 @@ impl Buffer {
     }
 }
 
-/// The flat encoding.
-impl Writer for Buffer {
-    fn unsigned(&mut self, value: u64) {
-        self.append(&value.to_le_bytes());
-    }
-
-    fn double(&mut self, value: f64) {
-        self.unsigned(value.to_bits());
-    }
-
-    fn bytes(&mut self, value: &[u8]) {
-        self.unsigned(value.len() as u64);
-        self.append(value);
+impl Sink for Buffer {
+    fn put(&mut self, bytes: &[u8]) {
+        self.append(bytes);
     }
 }
 
